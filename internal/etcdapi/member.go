@@ -38,7 +38,7 @@ func (m *Member) TimeLeases(ctx context.Context) {
 		command, wait := m.timer.Step(m.Status().Leader != 0)
 		if command != nil {
 			proposing.Go(func() {
-				ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+				ctx, cancel := context.WithTimeout(ctx, m.timer.Patience())
 				defer cancel()
 				_, err := m.Propose(ctx, command)
 				outcome <- err

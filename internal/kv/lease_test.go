@@ -237,6 +237,24 @@ func TestALeaseEndsThoughEveryCommandIsSlow(t *testing.T) {
 	})
 }
 
+func TestALeaseEndsThoughNoCommandIsAnsweredInTheUsualTime(t *testing.T) {
+	const latency = 5 * leastPatience
+	c := newTimed(t)
+	c.grant(1, 2)
+	c.stalled = true
+	c.wantEnd(2*time.Second, 5*time.Minute, func() {
+		c.idle()
+		for i := range c.members {
+			m := &c.members[i]
+			if waited := m.clock() - m.sent; m.out != nil && waited >= min(latency, m.Patience()) {
+				c.apply(threeMembers.Members[i], m.out)
+				m.Done(waited >= latency)
+				m.out = nil
+			}
+		}
+	})
+}
+
 func TestATimerPausesAfterARefusal(t *testing.T) {
 	c := newTimed(t)
 	c.grant(1, 2)

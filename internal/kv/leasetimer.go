@@ -25,6 +25,8 @@ const (
 	// The time between a member's tally entries doubles from the first to the last of these,
 	// so that even a member which never runs for long records some.
 	firstTally, lastTally = 250 * time.Millisecond, 4 * time.Second
+	// The bounds of [LeaseTimer.Patience].
+	leastPatience, mostPatience = 3 * time.Second, 5 * time.Minute
 )
 
 // A LeaseTimer counts down the leases on one member's clock, and votes to end
@@ -54,6 +56,7 @@ type LeaseTimer struct {
 	waiting  bool          // a command is out
 	voting   bool          // it holds ballots, and so is no probe
 	sent     time.Duration // when the latest was
+	took     time.Duration // how long the host tried with the one before
 	probed   time.Duration // when the latest probe was
 	proven   time.Duration // the cluster has committed a probe that was sent at this time
 }
@@ -72,7 +75,7 @@ func (s *Store) NewLeaseTimer(self machine.MemberID, clock func() time.Duration)
 // Step returns a command to propose, or nil, and how long to wait for the next step.
 // It may be called sooner. canCommit says whether the member knows of a leader.
 //
-// The host reports each command's outcome to Done, after some seconds at most,
+// The host reports each command's outcome to Done, within [LeaseTimer.Patience],
 // and then steps again. Until then it gets no other command. It should still
 // step, or the countdowns of new leases start late.
 func (t *LeaseTimer) Step(canCommit bool) (command []byte, wait time.Duration) {
@@ -130,6 +133,14 @@ func (t *LeaseTimer) choose(s *state, now time.Duration) (command []byte, voting
 	return nil, false
 }
 
+// Patience is how long the host tries with a command. It grows with the time that
+// the last one took: under any fixed limit, no lease would end in a slower cluster.
+func (t *LeaseTimer) Patience() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return min(max(2*t.took, leastPatience), mostPatience)
+}
+
 // Done reports whether the last command is known to have been applied.
 func (t *LeaseTimer) Done(applied bool) {
 	t.mu.Lock()
@@ -141,7 +152,7 @@ func (t *LeaseTimer) Done(applied bool) {
 	if applied && (t.troubled || now-t.sent > stall) {
 		t.giveGrace(now)
 	}
-	t.waiting, t.troubled, t.expected = false, !applied, now
+	t.waiting, t.troubled, t.expected, t.took = false, !applied, now, now-t.sent
 }
 
 // secondsLeft answers from this member's state and clock, with 0 if the lease has ended.

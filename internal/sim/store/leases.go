@@ -11,12 +11,8 @@ import (
 	"github.com/synod/synod/internal/sim/world"
 )
 
-const (
-	// voteTimeout is how long a member waits for its lease timer's command.
-	voteTimeout = 3 * time.Second
-	// longestAwaited is the TTL, in seconds, beyond which a run does not wait for a lease to end.
-	longestAwaited = 10
-)
+// longestAwaited is the TTL, in seconds, beyond which a run does not wait for a lease to end.
+const longestAwaited = 10
 
 // timeLeases steps a member's lease timer for as long as it lives.
 func timeLeases(l *world.Life, store *kv.Store) {
@@ -26,7 +22,7 @@ func timeLeases(l *world.Life, store *kv.Store) {
 	step = func() time.Duration {
 		command, wait := timer.Step(l.HasLeader())
 		if command != nil {
-			l.Propose(command, voteTimeout, func(applied bool) {
+			l.Propose(command, timer.Patience(), func(applied bool) {
 				// A liar's clock leaps at each reading, so its timer would not pause after a refusal.
 				if timer.Done(applied); applied {
 					step()
