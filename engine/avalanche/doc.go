@@ -8,7 +8,7 @@
 // for a block counts for its ancestors. One that wins Beta polls in a row is accepted.
 //
 //	more than 20 voters  K=20, Alpha=15, Beta=20, as AvalancheGo has them
-//	up to 20             K=10, Alpha=8, Beta=11
+//	up to 20             K=20, Alpha=15, Beta=11
 //
 // # Assumptions
 //
@@ -39,6 +39,8 @@
 //   - Only validators that are reachable are drawn, and only while they have over two
 //     thirds of the stake. With a quarter of the answers missing, as from one member in
 //     four, a decision would take tens of thousands of polls.
+//   - A poll that has run out of time can confirm a preference, but not turn it. Its
+//     answers may be older than all the polls by which another member has decided.
 //   - A member has one poll at a time, and proposes only on the block that it last accepted.
 //   - Rivals are narrowed down by the bits of their digests only until one has won a poll.
 package avalanche

@@ -75,7 +75,8 @@ func (e *avalanche) endPoll(env engine.Env) {
 			e.Store.Suspect(env, id)
 		}
 	}
-	if p.sample, p.until = nil, env.Now(); !e.record(env, answers) {
+	late := p.until <= env.Now()
+	if p.sample, p.until = nil, env.Now(); !e.record(env, answers, late) {
 		env.Note(branchNoWinner)
 		p.until = env.Now().Add(e.C.Timeout / 200)
 	}

@@ -48,7 +48,7 @@ func (e *avalanche) preferred() blocks.Ref {
 }
 
 // record applies a poll, given the path to each answer. Branches that it does not reach lose their streaks.
-func (e *avalanche) record(env engine.Env, answers [][]*blocks.Block) (won bool) {
+func (e *avalanche) record(env engine.Env, answers [][]*blocks.Block, late bool) (won bool) {
 	polls := map[blocks.Ref]snow.Poll[blocks.Ref]{}
 	for parent, depth := e.Root, 0; e.balls[parent] != nil; depth++ {
 		var children []blocks.Ref
@@ -58,6 +58,10 @@ func (e *avalanche) record(env engine.Env, answers [][]*blocks.Block) (won bool)
 			}
 		}
 		ball, before := e.balls[parent], e.balls[parent].Preference
+		if late {
+			// Those who answered for a rival may have turned since, and been counted in a decision.
+			children = slices.DeleteFunc(children, func(child blocks.Ref) bool { return child != before })
+		}
 		poll := snow.Count(e.params, children)
 		if ball.Record(poll); !poll.Won && ball.Untried() {
 			ball.Preference = narrow(e.params, ball.Preference, children)

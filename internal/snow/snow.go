@@ -15,8 +15,9 @@ type Params struct {
 var (
 	// Deployed are the defaults of AvalancheGo.
 	Deployed = Params{K: 20, Alpha: 15, Beta: 20}
-	// Small are the paper's K, Alpha and first Beta. They take half the polls.
-	Small = Params{K: 10, Alpha: 8, Beta: 11}
+	// Small have the paper's first Beta, and so take half the polls. K is no smaller,
+	// or one member of three would win a poll for its colour once in 300.
+	Small = Params{K: 20, Alpha: 15, Beta: 11}
 )
 
 // A Poll is the outcome of one: a winner, if Won.
