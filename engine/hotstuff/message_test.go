@@ -7,6 +7,7 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/bft"
+	"github.com/synod/synod/internal/story"
 	"github.com/synod/synod/internal/wire"
 )
 
@@ -106,27 +107,6 @@ func TestOnlyATwoChainProvesADecision(t *testing.T) {
 	}
 }
 
-// gullibleKeys let a fuzzer past the signatures.
-type gullibleKeys struct{ engine.Keys }
-
-func (gullibleKeys) Verify(engine.ID, engine.Claim, engine.Signature) bool { return true }
-
-// split and join turn a fuzzer's one string into many, and back.
-func split(b []byte) (parts [][]byte) {
-	in := wire.NewReader(b)
-	for part := in.Bytes(); part != nil; part = in.Bytes() {
-		parts = append(parts, part)
-	}
-	return parts
-}
-
-func join(parts ...[]byte) (b []byte) {
-	for _, part := range parts {
-		b = wire.AppendBytes(b, part)
-	}
-	return b
-}
-
 // FuzzMessages requires that a message has one encoding, that none makes a member
 // panic even when every signature passes, and that it can then still restart.
 func FuzzMessages(f *testing.F) {
@@ -139,15 +119,15 @@ func FuzzMessages(f *testing.F) {
 		all = append(all, m.Append(nil))
 	}
 	for _, b := range all {
-		f.Add(join(b))
+		f.Add(story.Join(b))
 	}
-	f.Add(join(all...))
+	f.Add(story.Join(all...))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		cfg := config(self)
-		cfg.Keys = gullibleKeys{cfg.Keys}
+		cfg.Keys = story.Credulous{Keys: cfg.Keys}
 		h, env := start(t, cfg)
 		offer(h, env, block1, block2)
-		for _, b := range split(input) {
+		for _, b := range story.Split(input) {
 			m, err := h.c.decode(1, b)
 			if err != nil || env.halted != nil {
 				continue
@@ -167,8 +147,8 @@ func FuzzMessages(f *testing.F) {
 func FuzzJournal(f *testing.F) {
 	h, env := start(f, config(self))
 	offer(h, env, block1, block2, block9, block10)
-	f.Add(join(env.records...), false)
-	f.Add(join(env.records[3:]...), true)
+	f.Add(story.Join(env.records...), false)
+	f.Add(story.Join(env.records[3:]...), true)
 	f.Fuzz(func(t *testing.T, journal []byte, checkpointed bool) {
 		var from engine.Checkpoint
 		if checkpointed {
@@ -176,7 +156,7 @@ func FuzzJournal(f *testing.F) {
 		}
 		e, _ := Protocol().New(config(self))
 		env := &lonelyEnv{committed: from.Index}
-		if e.Start(env, from, numbered(split(journal))) != nil {
+		if e.Start(env, from, numbered(story.Split(journal))) != nil {
 			return
 		}
 		if h := e.(*hotstuff); h.tree.root.height != env.committed || h.archive.Last() != env.committed {

@@ -5,40 +5,23 @@ import (
 	"github.com/synod/synod/internal/cft"
 )
 
-// election is a canvasser's count of the members that have no leader either.
-type election struct {
-	support cft.Poll
-	highest ballot // that any of them has promised
-}
-
-// campaign asks who would promise to this member. Asking changes nobody's
-// promise, so a member that cannot win disturbs no one, however often it asks.
+// campaign asks who would promise to this member. Asking changes nobody's promise.
 func (p *paxos) campaign(env engine.Env) {
 	if p.role != canvasser {
 		p.stepDown(env)
-		p.election = election{}
+		p.canvass = cft.Canvass[ballot]{}
 	}
-	if !p.Votes(p.Self) {
-		p.Timer.Stop()
-		return
+	if p.MayCanvass(env) {
+		p.role = canvasser
+		env.SendEarly(canvass{p.promised, p.Log.Committed()}, p.Others...)
+		p.onSupport(env, p.Self, support{p.promised})
 	}
-	p.role = canvasser
-	p.Timer.BackOff(env)
-	env.SendEarly(canvass{p.promised, p.Log.Committed()}, p.Others...)
-	p.onSupport(env, p.Self, support{p.promised})
 }
 
 func (p *paxos) onCanvass(env engine.Env, from engine.ID, m canvass) {
-	if from == p.Timer.Trusted(env) && m.promised >= p.promised {
-		p.replace(env, from) // it would not ask if it still led
-	}
-	if p.role == candidate || p.role == leader || p.Timer.Trusted(env) != engine.Nobody {
+	if p.Defends(env, from, m.promised >= p.promised) || p.role == candidate || p.role == leader {
 		env.Note(branchLeaderDefended)
-		return
-	}
-	// Any member could lead, but all would wait while one that is far behind
-	// downloads a checkpoint. The member that has committed most is never refused.
-	if m.commit >= p.Log.Checkpoint() {
+	} else if p.CanLevel(m.commit) {
 		env.SendEarly(support{p.promised}, from)
 	}
 }
@@ -47,11 +30,8 @@ func (p *paxos) onSupport(env engine.Env, from engine.ID, m support) {
 	if p.role != canvasser {
 		return
 	}
-	e := &p.election
-	e.support.Add(env, from)
-	e.highest = max(e.highest, m.promised)
-	if e.support.Carried(env, p.Group) {
-		p.stand(env, max(e.highest, p.promised))
+	if highest, carried := p.canvass.Add(env, p.Group, from, m.promised); carried {
+		p.stand(env, max(highest, p.promised))
 	}
 }
 
@@ -86,30 +66,17 @@ func (p *paxos) onPreempted(env engine.Env, m preempted) {
 	}
 }
 
-// stepDown gives up any claim to a ballot, for good. Unless a leader is heard
-// from, the member campaigns after a random wait, so that rivals fall out of step.
+// stepDown gives up any claim to a ballot, for good.
 func (p *paxos) stepDown(env engine.Env) {
-	if p.role != follower {
-		p.Timer.Stop()
-		p.Timer.Hurry(env)
-	}
+	p.StepDown(env, p.role != follower)
 	p.role, p.phase1, p.tally = follower, nil, nil
-	p.LoseLeader(env)
-	p.Timer.StopTicking()
 }
 
 func (p *paxos) Suspect(env engine.Env, peer engine.ID) {
 	defer p.Timer.Arm(env)
-	if peer == p.Timer.Trusted(env) {
+	if p.Distrust(env, peer) {
 		env.Note(branchLeaderSuspected)
-		p.replace(env, peer)
 	}
-}
-
-// replace stops defending a leader or candidate, and prepares to succeed it.
-func (p *paxos) replace(env engine.Env, lost engine.ID) {
-	p.LoseLeader(env)
-	p.Timer.AwaitTurn(env, lost+1)
 }
 
 // Transfer need not wait for the successor to draw level: phase 1 sees to that.

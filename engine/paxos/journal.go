@@ -20,16 +20,8 @@ func (p *paxos) raisePromise(env engine.Env, b ballot) {
 }
 
 func (p *paxos) Start(env engine.Env, from engine.Checkpoint, journal iter.Seq2[engine.Seq, []byte]) error {
-	state, err := p.Log.Start(env, from, journal)
-	if err != nil {
+	if err := p.Resume(env, from, journal, func(in *wire.Reader) { p.promised = cft.ReadCounter[ballot](in) }); err != nil {
 		return fmt.Errorf("paxos: %w", err)
-	}
-	if len(state) > 0 {
-		in := wire.NewReader(state)
-		p.promised = cft.ReadCounter[ballot](in)
-		if err := in.End(); err != nil {
-			return fmt.Errorf("paxos: the promise in the journal: %w", err)
-		}
 	}
 	// If there is a leader, its followers refuse the canvass and no harm is done.
 	p.Timer.AwaitTurn(env, 0)

@@ -50,9 +50,9 @@ type paxos struct {
 	role     role
 
 	// As a proposer. A candidate's or leader's ballot is the one promised.
-	election election
-	phase1   *phase1      // nil unless the role is candidate
-	tally    []quorum.Set // a leader's: who has accepted each slot after the commit index
+	canvass cft.Canvass[ballot]
+	phase1  *phase1      // nil unless the role is candidate
+	tally   []quorum.Set // a leader's: who has accepted each slot after the commit index
 
 	owed   accepted     // as an acceptor: votes that have yet to be reported
 	notice commitNotice // as a learner: the latest

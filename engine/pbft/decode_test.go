@@ -7,6 +7,7 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/bft"
+	"github.com/synod/synod/internal/story"
 )
 
 var noCheckpoint bft.Certificate
@@ -132,27 +133,22 @@ func TestOnlyAQuorumsCommitsProveADecision(t *testing.T) {
 	}
 }
 
-// gullibleKeys let a fuzzer past the signatures.
-type gullibleKeys struct{ engine.Keys }
-
-func (gullibleKeys) Verify(engine.ID, engine.Claim, engine.Signature) bool { return true }
-
 // FuzzMessages requires that a message has one encoding, that none makes a member
 // panic even when every signature passes, and that it can then still restart.
 func FuzzMessages(f *testing.F) {
 	var all [][]byte
 	for _, m := range validMessages() {
-		f.Add(join(m.Append(nil)))
+		f.Add(story.Join(m.Append(nil)))
 		all = append(all, m.Append(nil))
 	}
-	f.Add(join(all...))
-	f.Add(join([]byte{0x80, 0, 0, 'x'}, []byte{0x81, 1, 1, 9}, []byte{0x82, 1})) // share, have, fetch
+	f.Add(story.Join(all...))
+	f.Add(story.Join([]byte{0x80, 0, 0, 'x'}, []byte{0x81, 1, 1, 9}, []byte{0x82, 1})) // share, have, fetch
 	f.Fuzz(func(t *testing.T, input []byte) {
 		cfg := config(self)
-		cfg.Keys = gullibleKeys{cfg.Keys}
+		cfg.Keys = story.Credulous{Keys: cfg.Keys}
 		p, env := start(t, cfg)
 		decide(p, env, 1, "x")
-		for _, b := range split(input) {
+		for _, b := range story.Split(input) {
 			m, err := p.decode(1, b)
 			if err != nil {
 				continue

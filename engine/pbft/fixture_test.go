@@ -9,7 +9,6 @@ import (
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/bft"
 	"github.com/synod/synod/internal/story"
-	"github.com/synod/synod/internal/wire"
 )
 
 // lonelyEnv sends nothing, and keeps what a test may ask about.
@@ -103,20 +102,4 @@ func decide(p *pbft, env engine.Env, n engine.Index, batch string) {
 		p.Receive(env, id, prepare{as(id).Sign(claim(prepareClaim, n, 0, batch))})
 		p.Receive(env, id, commit{as(id).Sign(claim(commitClaim, n, 0, batch))})
 	}
-}
-
-// split and join turn a fuzzer's one string into many, and back.
-func split(b []byte) (parts [][]byte) {
-	in := wire.NewReader(b)
-	for part := in.Bytes(); part != nil; part = in.Bytes() {
-		parts = append(parts, part)
-	}
-	return parts
-}
-
-func join(parts ...[]byte) (b []byte) {
-	for _, part := range parts {
-		b = wire.AppendBytes(b, part)
-	}
-	return b
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/story"
 )
 
 // These tests give one member what no sound peer or disk would.
@@ -97,11 +98,11 @@ func FuzzJournal(f *testing.F) {
 	p.Receive(env, 1, as(1).signNewView(5, changesToView5()))
 	p.release(env)
 	for i := range env.records {
-		f.Add(join(slices.Delete(slices.Clone(env.records), i, i+1)...))
+		f.Add(story.Join(slices.Delete(slices.Clone(env.records), i, i+1)...))
 	}
 	f.Fuzz(func(_ *testing.T, input []byte) {
 		e, _ := Protocol().New(config(self))
-		if env := (&lonelyEnv{}); e.Start(env, engine.Checkpoint{}, journalOf(split(input))) == nil {
+		if env := (&lonelyEnv{}); e.Start(env, engine.Checkpoint{}, journalOf(story.Split(input))) == nil {
 			e.Wake(env)
 		}
 	})

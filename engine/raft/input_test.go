@@ -10,7 +10,6 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/story"
-	"github.com/synod/synod/internal/wire"
 )
 
 // These tests give one member what no sound peer or disk would.
@@ -69,22 +68,6 @@ func seasoned(t testing.TB, as role) (*raft, *lonelyEnv) {
 	return r, env
 }
 
-// split and join turn a fuzzer's one string into many, and back.
-func split(b []byte) (parts [][]byte) {
-	in := wire.NewReader(b)
-	for part := in.Bytes(); part != nil; part = in.Bytes() {
-		parts = append(parts, part)
-	}
-	return parts
-}
-
-func join(parts ...[]byte) (b []byte) {
-	for _, part := range parts {
-		b = wire.AppendBytes(b, part)
-	}
-	return b
-}
-
 func FuzzMessages(f *testing.F) {
 	p := position{4, 2}
 	for _, m := range []engine.Message{
@@ -93,12 +76,12 @@ func FuzzMessages(f *testing.F) {
 		heartbeat{3, 1, 5, p, true, true}, heartbeatReply{3, 2, false, p}, timeoutNow{3},
 		forward{engine.Batch("y")}, readRequest{7}, readReply{7, 4},
 	} {
-		f.Add(join(m.Append(nil), m.Append(nil)))
+		f.Add(story.Join(m.Append(nil), m.Append(nil)))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		for _, as := range []role{follower, leader} {
 			r, env := seasoned(t, as)
-			for i, b := range split(input) {
+			for i, b := range story.Split(input) {
 				from := engine.ID(1 + i/2%2)
 				m, err := decode(from, b)
 				if err != nil || env.halted != nil {
@@ -117,11 +100,11 @@ func FuzzMessages(f *testing.F) {
 func FuzzJournal(f *testing.F) {
 	_, env := seasoned(f, leader)
 	for index := range uint8(8) {
-		f.Add(join(env.records...), index, uint8(2))
+		f.Add(story.Join(env.records...), index, uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, journal []byte, index, ofTerm uint8) {
 		r, from := newMember(), engine.Checkpoint{Index: engine.Index(index), Resume: resumeFrom(term(ofTerm))}
-		if r.Start(&lonelyEnv{}, from, numbered(split(journal))) != nil {
+		if r.Start(&lonelyEnv{}, from, numbered(story.Split(journal))) != nil {
 			return
 		}
 		if last := r.log.last(); r.log.base.index != from.Index || r.commit < from.Index || r.commit > last.index || last.term > r.term {

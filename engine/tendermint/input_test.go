@@ -113,22 +113,6 @@ func seasoned(t testing.TB, keys engine.Keys) (*tendermint, engine.Decoder, *lon
 	return m, decode, env
 }
 
-// split and join turn a fuzzer's one string into many, and back.
-func split(b []byte) (parts [][]byte) {
-	in := wire.NewReader(b)
-	for part := in.Bytes(); part != nil; part = in.Bytes() {
-		parts = append(parts, part)
-	}
-	return parts
-}
-
-func join(parts ...[]byte) (b []byte) {
-	for _, part := range parts {
-		b = wire.AppendBytes(b, part)
-	}
-	return b
-}
-
 func soundMessages() [][]byte {
 	z := valueOf(1, "z")
 	return [][]byte{
@@ -145,17 +129,17 @@ func soundMessages() [][]byte {
 // FuzzMessages also checks that, whatever a member is told, it signs nothing twice.
 func FuzzMessages(f *testing.F) {
 	for _, m := range soundMessages() {
-		f.Add(join(m, m), true)
+		f.Add(story.Join(m, m), true)
 	}
-	f.Add(join(soundMessages()...), true)
-	f.Add(join(soundMessages()...), false)
+	f.Add(story.Join(soundMessages()...), true)
+	f.Add(story.Join(soundMessages()...), false)
 	f.Fuzz(func(t *testing.T, input []byte, trusting bool) {
 		keys := config(self).Keys
 		if trusting {
 			keys = trustingKeys{keys}
 		}
 		m, decode, env := seasoned(t, keys)
-		for _, b := range split(input) {
+		for _, b := range story.Split(input) {
 			for from := range self {
 				msg, err := decode(from, b)
 				if err != nil {
@@ -185,12 +169,12 @@ func FuzzMessages(f *testing.F) {
 func FuzzJournal(f *testing.F) {
 	_, _, env := seasoned(f, config(self).Keys)
 	for index := range uint8(3) {
-		f.Add(join(env.records...), index)
+		f.Add(story.Join(env.records...), index)
 	}
 	f.Fuzz(func(t *testing.T, journal []byte, index uint8) {
 		m, _ := newMember(config(self).Keys)
 		env := &lonelyEnv{}
-		if m.Start(env, engine.Checkpoint{Index: engine.Index(index)}, numbered(split(journal))) != nil {
+		if m.Start(env, engine.Checkpoint{Index: engine.Index(index)}, numbered(story.Split(journal))) != nil {
 			return
 		}
 		if int(m.index) != int(index)+env.commits+1 || m.locked != nil && m.locked.round() > m.round.number {

@@ -13,6 +13,11 @@ import (
 // state is what the journal keeps beside the log: the view, then the last normal view.
 func (v *vr) state() []byte { return wire.AppendUint(wire.AppendUint(nil, v.view), v.lastNormal) }
 
+func (v *vr) readState(in *wire.Reader) {
+	v.view, v.lastNormal = cft.ReadCounter[view](in), cft.ReadCounter[view](in)
+	cft.Require(in, v.lastNormal <= v.view)
+}
+
 // enter leaves the present view for a later one. The log stays as it is.
 func (v *vr) enter(env engine.Env, w view) {
 	v.view, v.inView = w, inView{}
@@ -21,20 +26,11 @@ func (v *vr) enter(env engine.Env, w view) {
 }
 
 func (v *vr) Start(env engine.Env, from engine.Checkpoint, journal iter.Seq2[engine.Seq, []byte]) error {
-	state, err := v.Log.Start(env, from, journal)
-	if err != nil {
+	if err := v.Resume(env, from, journal, v.readState); err != nil {
 		return fmt.Errorf("vr: %w", err)
 	}
 	if v.Log.HasHoles() {
 		return errors.New("vr: the journal lacks an operation before its last")
-	}
-	if len(state) > 0 {
-		in := wire.NewReader(state)
-		v.view, v.lastNormal = cft.ReadCounter[view](in), cft.ReadCounter[view](in)
-		cft.Require(in, v.lastNormal <= v.view)
-		if err := in.End(); err != nil {
-			return fmt.Errorf("vr: the views in the journal: %w", err)
-		}
 	}
 	// A primary may have lost operations that it had sent, and would give their
 	// numbers to others.

@@ -23,11 +23,8 @@ func (z *zab) onCurrentEpoch(env engine.Env, from engine.ID, m currentEpoch) {
 	if z.role != looking {
 		return
 	}
-	n := &z.nomination
-	n.followers.Add(env, from)
-	n.highest = max(n.highest, m.accepted)
-	if n.followers.Carried(env, z.Group) {
-		z.proposeEpoch(env, max(n.highest, z.acceptedEpoch)+1)
+	if highest, carried := z.nomination.Add(env, z.Group, from, m.accepted); carried {
+		z.proposeEpoch(env, max(highest, z.acceptedEpoch)+1)
 	}
 }
 

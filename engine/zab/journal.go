@@ -15,6 +15,11 @@ func (z *zab) state() []byte {
 	return wire.AppendUint(wire.AppendUint(nil, z.acceptedEpoch), z.currentEpoch)
 }
 
+func (z *zab) readState(in *wire.Reader) {
+	z.acceptedEpoch, z.currentEpoch = cft.ReadCounter[epoch](in), cft.ReadCounter[epoch](in)
+	cft.Require(in, z.currentEpoch <= z.acceptedEpoch)
+}
+
 // acceptEpoch leaves all earlier epochs. The history stays as it is.
 func (z *zab) acceptEpoch(env engine.Env, e epoch, proposer engine.ID) {
 	z.acceptedEpoch, z.inEpoch = e, inEpoch{proposer: proposer}
@@ -23,20 +28,11 @@ func (z *zab) acceptEpoch(env engine.Env, e epoch, proposer engine.ID) {
 }
 
 func (z *zab) Start(env engine.Env, from engine.Checkpoint, journal iter.Seq2[engine.Seq, []byte]) error {
-	state, err := z.Log.Start(env, from, journal)
-	if err != nil {
+	if err := z.Resume(env, from, journal, z.readState); err != nil {
 		return fmt.Errorf("zab: %w", err)
 	}
 	if z.Log.HasHoles() {
 		return errors.New("zab: the journal lacks a transaction before its last")
-	}
-	if len(state) > 0 {
-		in := wire.NewReader(state)
-		z.acceptedEpoch, z.currentEpoch = cft.ReadCounter[epoch](in), cft.ReadCounter[epoch](in)
-		cft.Require(in, z.currentEpoch <= z.acceptedEpoch)
-		if err := in.End(); err != nil {
-			return fmt.Errorf("zab: the epochs in the journal: %w", err)
-		}
 	}
 	// If there is a leader, its followers refuse the nomination and no harm is done.
 	z.Timer.AwaitTurn(env, 0)

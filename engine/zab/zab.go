@@ -58,7 +58,7 @@ type zab struct {
 	currentEpoch  epoch // journaled: its history is a prefix of this epoch's leader's
 
 	role       role
-	nomination nomination
+	nomination cft.Canvass[epoch]
 	prospect   *prospect // nil unless the role is discovering or synchronising
 	inEpoch
 }

@@ -10,6 +10,7 @@
 //	[Transfer]  another member's log, gathered in pieces to be installed at once
 //	[Timer]     patience with a leader, retries, and the engine's one alarm
 //	[Poll]      who has lately agreed that the leader is gone
+//	[Canvass]   asking for that before an election, which changes no term
 //
 // # Committed entries may arrive at any time
 //

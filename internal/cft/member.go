@@ -1,6 +1,12 @@
 package cft
 
-import "github.com/synod/synod/engine"
+import (
+	"fmt"
+	"iter"
+
+	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/wire"
+)
 
 // A Member is the part of an engine that is the same in each protocol. Embedding
 // it supplies [engine.Engine.Done] and [engine.Reader].
@@ -18,6 +24,19 @@ type Member struct {
 func NewMember(cfg engine.Config, stamps Stamps) Member {
 	g := newGroup(cfg)
 	return Member{Group: g, Log: newLog(g, stamps), Timer: newTimer(g), Leader: engine.Nobody}
+}
+
+// Resume starts the log, and has read take the state that the engine last saved, if it saved any.
+func (m *Member) Resume(env engine.Env, from engine.Checkpoint, journal iter.Seq2[engine.Seq, []byte], read func(*wire.Reader)) error {
+	state, err := m.Log.Start(env, from, journal)
+	if err != nil || len(state) == 0 {
+		return err
+	}
+	in := wire.NewReader(state)
+	if read(in); in.End() != nil {
+		return fmt.Errorf("the engine's state in the journal: %w", in.End())
+	}
+	return nil
 }
 
 // Follow takes note of a sign of life from a leader in office.

@@ -34,7 +34,7 @@ func Fuzz(f *testing.F, p engine.Protocol) {
 
 	f.Fuzz(func(t *testing.T, input []byte) {
 		cfg := c.members[0].config()
-		cfg.Keys = credulous{Keys(0, len(cfg.Weights))}
+		cfg.Keys = Credulous{Keys(0, len(cfg.Weights))}
 		e, decode := p.New(cfg)
 		env := &Lonely{Time: c.members[0].now}
 		if err := e.Start(env, engine.Checkpoint{}, Numbered(nil)); err != nil {
@@ -60,8 +60,10 @@ func Fuzz(f *testing.F, p engine.Protocol) {
 	})
 }
 
-type credulous struct{ engine.Keys }
+// Credulous keys let a fuzzer past the signatures of four members.
+type Credulous struct{ engine.Keys }
 
-func (credulous) Verify(signer engine.ID, _ engine.Claim, _ engine.Signature) bool {
+// Verify implements [engine.Keys].
+func (Credulous) Verify(signer engine.ID, _ engine.Claim, _ engine.Signature) bool {
 	return 0 <= signer && signer < 4
 }
