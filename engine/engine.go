@@ -3,7 +3,6 @@ package engine
 import (
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"time"
 )
 
@@ -52,11 +51,6 @@ const (
 	// ForSafety is to need such speed at all times, and even then to be safe only in all likelihood.
 	ForSafety
 )
-
-// Allows reports whether the protocol can run on members of these weights.
-func (m Model) Allows(ws Weights) bool {
-	return !m.EqualWeights || !slices.ContainsFunc(ws, func(w Weight) bool { return w != 0 && w != slices.Max(ws) })
-}
 
 // Config describes one member's place in an epoch.
 type Config struct {

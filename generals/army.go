@@ -25,7 +25,7 @@ const (
 // Limits on a [Config], past which [New] refuses it.
 const (
 	MaxGenerals = 1000
-	MaxMessages = 5_000_000 // in one execution, which keeps them all
+	maxMessages = 5_000_000 // in one execution, which keeps them all
 )
 
 // A Config describes an army and the algorithm that it follows.
@@ -136,13 +136,13 @@ func (c Config) check(executions int) error {
 		return refuse("P", "p belongs to OM(m,p), which needs oral messages and a list of links")
 	}
 	count := c.count()
-	if count.Mul(count, big.NewInt(int64(executions))).Cmp(big.NewInt(MaxMessages)) > 0 {
+	if count.Mul(count, big.NewInt(int64(executions))).Cmp(big.NewInt(maxMessages)) > 0 {
 		figure := count.String()
 		if len(figure) > 30 {
 			figure = fmt.Sprintf("at least 10^%d", len(figure)-1)
 		}
 		return refuse("M", "%v with %d generals would send %s messages, past the limit of %d; use fewer generals or traitors",
-			c, c.Generals, figure, MaxMessages)
+			c, c.Generals, figure, maxMessages)
 	}
 	if c.Generals > MaxGenerals {
 		return refuse("Generals", "%d generals are past the limit of %d", c.Generals, MaxGenerals)

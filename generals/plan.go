@@ -84,9 +84,9 @@ func (p *plan) omp(s *surveyor, in *instance, source box, m, width int) error {
 			}
 		}
 	}
-	if p.messages > MaxMessages {
+	if p.messages > maxMessages {
 		return refuse("M", "%v on these links would send at least %d messages, past the limit of %d; lower m or p",
-			s.config, p.messages, MaxMessages)
+			s.config, p.messages, maxMessages)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ type officer interface {
 
 // Run plays one execution. If the commander is a traitor, order is what he
 // sends where he does not lie. Run fails only if the faults are impossible, or
-// lead to more than [MaxMessages].
+// lead to more than five million messages.
 func (a *Army) Run(order Order, faults Faults) (*Execution, error) {
 	e := &Execution{
 		Config:   a.config,
@@ -44,7 +44,7 @@ func (a *Army) Run(order Order, faults Faults) (*Execution, error) {
 	for round := 1; round <= a.rounds; round++ {
 		start := len(e.Messages)
 		for _, o := range e.officers {
-			if e.Messages = o.send(round, e.Messages); len(e.Messages) > MaxMessages {
+			if e.Messages = o.send(round, e.Messages); len(e.Messages) > maxMessages {
 				return nil, errTooLong
 			}
 		}
@@ -64,7 +64,7 @@ func (a *Army) Run(order Order, faults Faults) (*Execution, error) {
 	return e, nil
 }
 
-var errTooLong = fmt.Errorf("the traitors' orders lead to more messages than the limit of %d", MaxMessages)
+var errTooLong = fmt.Errorf("the traitors' orders lead to more messages than the limit of %d", maxMessages)
 
 func (e *Execution) lie(round []Message, faults Faults) {
 	if faults.Lie == nil {
@@ -98,7 +98,7 @@ func (e *Execution) invent(round int, faults Faults) error {
 			return fmt.Errorf("%s is loyal, and sends no invented message", c.name(m.From()))
 		case !e.graph.linked(m.From(), m.To):
 			return fmt.Errorf("no link joins %s to %s", c.name(m.From()), c.name(m.To))
-		case len(e.Messages) >= MaxMessages:
+		case len(e.Messages) >= maxMessages:
 			return errTooLong
 		}
 		e.Messages = append(e.Messages, Message{

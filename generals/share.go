@@ -14,7 +14,7 @@ type Sharing struct {
 // Share seeks interactive consistency: each general has a value, and the loyal
 // ones are to agree on all of them. Each general commands one execution, so
 // c.Commander is ignored, and the faults can tell whose value a message
-// concerns by the start of its Path. [MaxMessages] applies to the total.
+// concerns by the start of its Path. The limit on messages applies to the total.
 func Share(c Config, values []Order, faults Faults) (*Sharing, error) {
 	c.Commander = 0
 	if err := c.check(c.Generals); err != nil {

@@ -30,7 +30,7 @@ func (a *Army) signedOfficers(order Order) []officer {
 func (o *signedOfficer) send(round int, out []Message) []Message {
 	for _, c := range o.toSend {
 		for to := range General(o.army.config.Generals) {
-			if o.army.graph.linked(o.self, to) && !slices.Contains(c.signers, to) && len(out) <= MaxMessages {
+			if o.army.graph.linked(o.self, to) && !slices.Contains(c.signers, to) && len(out) <= maxMessages {
 				out = append(out, Message{Round: round, Path: c.signers, To: to, For: to, Order: c.order, chain: c})
 			}
 		}

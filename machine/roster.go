@@ -26,11 +26,6 @@ type Roster struct {
 	Lying engine.Weight
 }
 
-// Find returns a member's place in the roster, or [engine.Nobody].
-func (r *Roster) Find(id MemberID) engine.ID {
-	return engine.ID(slices.Index(r.Members, id))
-}
-
 // Convinces reports whether a claim that cannot be checked, such as "this
 // lease has run out", is to be believed when these members all make it. That
 // takes more weight than may lie or, where none may, a majority, so that one

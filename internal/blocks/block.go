@@ -50,8 +50,8 @@ type Head struct {
 	Extra []byte
 }
 
-// MaxExtraBytes is the limit of [Head.Extra], and of [Block.Seal].
-const MaxExtraBytes = 64 << 10
+// maxExtraBytes is the limit of [Head.Extra], and of [Block.Seal].
+const maxExtraBytes = 64 << 10
 
 // Link returns the link to a block of this round and author, if there is one.
 func (h *Head) Link(round Round, author engine.ID) (Ref, bool) {
@@ -90,7 +90,7 @@ func ReadHead(c *bft.Committee, r *wire.Reader) Head {
 			r.Fail()
 		}
 	}
-	if h.Round == 0 || len(h.Extra) > MaxExtraBytes {
+	if h.Round == 0 || len(h.Extra) > maxExtraBytes {
 		r.Fail()
 	}
 	return h
@@ -148,7 +148,7 @@ func (b *Block) Append(to []byte) []byte {
 
 func readBlock(c *bft.Committee, r *wire.Reader) *Block {
 	b := ReadBody(c, r)
-	if b.Seal = r.Bytes(); len(b.Seal) > MaxExtraBytes {
+	if b.Seal = r.Bytes(); len(b.Seal) > maxExtraBytes {
 		r.Fail()
 	}
 	return b

@@ -16,6 +16,7 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/membership"
+	"github.com/synod/synod/internal/quorum"
 	"github.com/synod/synod/internal/wire"
 	"github.com/synod/synod/machine"
 )
@@ -91,7 +92,7 @@ func (c *Cluster) Suits(p engine.Protocol) error {
 	if n := len(c.Members); 0 < n && n < model.MinMembers {
 		return fmt.Errorf("%s needs %d members to tolerate a fault, found %d; add %d, or use raft", p.Name(), model.MinMembers, n, model.MinMembers-n)
 	}
-	if !model.Allows(c.Genesis(p).Weights()) {
+	if !quorum.Suits(model, c.Genesis(p).Weights()) {
 		return membership.UnequalWeights(p)
 	}
 	return nil

@@ -16,8 +16,8 @@ import (
 	"github.com/synod/synod/internal/kv"
 )
 
-// IdempotencyKeyMetadata names the metadata under which a Put, DeleteRange or Txn is applied only once.
-const IdempotencyKeyMetadata = "idempotency-key"
+// idempotencyKeyMetadata names the metadata under which a Put, DeleteRange or Txn is applied only once.
+const idempotencyKeyMetadata = "idempotency-key"
 
 var errUnclearKey = status.Error(codes.InvalidArgument,
 	"synod: the idempotency-key metadata is empty, or has several values; send one key, or none")
@@ -72,7 +72,7 @@ func (s *server) acceptRank(ctx context.Context, rank kv.Rank) error {
 }
 
 func idempotencyKey(ctx context.Context) (key string, err error) {
-	for i, value := range metadata.ValueFromIncomingContext(ctx, IdempotencyKeyMetadata) {
+	for i, value := range metadata.ValueFromIncomingContext(ctx, idempotencyKeyMetadata) {
 		if value == "" || i > 0 && value != key {
 			return "", errUnclearKey
 		}

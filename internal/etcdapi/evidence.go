@@ -14,8 +14,8 @@ import (
 	"github.com/synod/synod/internal/kv"
 )
 
-// AccusedMetadata is a header of Status, with the ID of each member that this one can prove a liar.
-const AccusedMetadata = "synod-accused"
+// accusedMetadata is a header of Status, with the ID of each member that this one can prove a liar.
+const accusedMetadata = "synod-accused"
 
 // A witness is a Backend that holds evidence, as a [synod.Node] does.
 type witness interface {
@@ -29,7 +29,7 @@ func (s *server) nameAccused(ctx context.Context) error {
 	header := metadata.MD{}
 	if w, ok := s.backend.(witness); ok {
 		for _, e := range w.Evidence() {
-			header.Append(AccusedMetadata, e.Liar.String())
+			header.Append(accusedMetadata, e.Liar.String())
 		}
 	}
 	return grpc.SetHeader(ctx, header)

@@ -30,9 +30,9 @@ func TestARepeatGetsTheFirstAnswerAtAnyMemberAndAfterARestart(t *testing.T) {
 			r.GetHeader().MemberId, r.GetHeader().RaftTerm = 0, 0
 			answers = append(answers, r)
 		}
-		keep(m.Put(patient(t, IdempotencyKeyMetadata, "put"), &pb.PutRequest{Key: []byte("a"), PrevKv: true}))
-		keep(m.Txn(patient(t, IdempotencyKeyMetadata, "txn"), create("b")))
-		keep(m.DeleteRange(patient(t, IdempotencyKeyMetadata, "del"), &pb.DeleteRangeRequest{Key: []byte("a"), PrevKv: true}))
+		keep(m.Put(patient(t, idempotencyKeyMetadata, "put"), &pb.PutRequest{Key: []byte("a"), PrevKv: true}))
+		keep(m.Txn(patient(t, idempotencyKeyMetadata, "txn"), create("b")))
+		keep(m.DeleteRange(patient(t, idempotencyKeyMetadata, "del"), &pb.DeleteRangeRequest{Key: []byte("a"), PrevKv: true}))
 		return answers
 	}
 	first := ask(members[0])
@@ -43,7 +43,7 @@ func TestARepeatGetsTheFirstAnswerAtAnyMemberAndAfterARestart(t *testing.T) {
 					t.Fatalf("a repeat got %v, and the first got %v", repeat, first[i])
 				}
 			}
-			_, err := m.Put(patient(t, IdempotencyKeyMetadata, "put"), put("a", "other"))
+			_, err := m.Put(patient(t, idempotencyKeyMetadata, "put"), put("a", "other"))
 			wantError(t, err, kv.ErrKeyReused)
 			if got := m.revision(); got != 5 {
 				t.Fatalf("the store is at revision %d, want 5", got)
@@ -60,7 +60,7 @@ func TestRepeatsThatRaceAreAppliedOnce(t *testing.T) {
 	for i := range 300 {
 		wg.Go(func() {
 			key := fmt.Sprint(i / 6)
-			if r, err := members[i%3].Txn(patient(t, IdempotencyKeyMetadata, key), create(key)); !r.GetSucceeded() {
+			if r, err := members[i%3].Txn(patient(t, idempotencyKeyMetadata, key), create(key)); !r.GetSucceeded() {
 				t.Errorf("got %v, %v", r, err)
 			}
 		})
@@ -76,7 +76,7 @@ func TestARepeatOfAHugeAnswerIsToldItsRevision(t *testing.T) {
 	for i := range 5 {
 		m.put(fmt.Sprint(i), strings.Repeat("v", 1<<20))
 	}
-	ctx, all := patient(t, IdempotencyKeyMetadata, "k"), &pb.DeleteRangeRequest{Key: []byte{0}, RangeEnd: []byte{0}, PrevKv: true}
+	ctx, all := patient(t, idempotencyKeyMetadata, "k"), &pb.DeleteRangeRequest{Key: []byte{0}, RangeEnd: []byte{0}, PrevKv: true}
 	first, err := m.DeleteRange(ctx, all)
 	if len(first.GetPrevKvs()) != 5 {
 		t.Fatalf("got %d pairs, %v", len(first.GetPrevKvs()), err)
@@ -92,10 +92,10 @@ func TestAnUnusableIdempotencyKeyIsRefused(t *testing.T) {
 		metadata []string
 		want     error
 	}{
-		{[]string{IdempotencyKeyMetadata, ""}, errUnclearKey},
-		{[]string{IdempotencyKeyMetadata, "a", IdempotencyKeyMetadata, "b"}, errUnclearKey},
-		{[]string{IdempotencyKeyMetadata, strings.Repeat("k", 129)}, kv.ErrKeyTooLong},
-		{[]string{"Idempotency-Key", "a", IdempotencyKeyMetadata, "a"}, nil},
+		{[]string{idempotencyKeyMetadata, ""}, errUnclearKey},
+		{[]string{idempotencyKeyMetadata, "a", idempotencyKeyMetadata, "b"}, errUnclearKey},
+		{[]string{idempotencyKeyMetadata, strings.Repeat("k", 129)}, kv.ErrKeyTooLong},
+		{[]string{"Idempotency-Key", "a", idempotencyKeyMetadata, "a"}, nil},
 	} {
 		_, err := m.Put(patient(t, c.metadata...), put("a", ""))
 		wantError(t, err, c.want)

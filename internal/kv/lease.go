@@ -6,7 +6,6 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
-	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/wire"
 	"github.com/synod/synod/machine"
 )
@@ -126,7 +125,7 @@ func (s *state) vote(r *wire.Reader, c machine.Command) []byte {
 	for i := range ballots {
 		ballots[i] = ballot{r.Int(), machine.Position(r.Uint())}
 	}
-	if r.End() != nil || len(ballots) > maxVotes || c.Roster.Find(c.Origin) == engine.Nobody {
+	if r.End() != nil || len(ballots) > maxVotes || !slices.Contains(c.Roster.Members, c.Origin) {
 		return failure(ErrMalformed)
 	}
 	for _, v := range ballots {

@@ -7,7 +7,6 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/wire"
 	"github.com/synod/synod/machine"
 )
@@ -42,11 +41,11 @@ func (s *state) wishOf(member machine.MemberID) int {
 
 func (s *state) takeWish(r *wire.Reader, c machine.Command) []byte {
 	w := wish{c.Origin, int(r.Int())}
-	if r.End() != nil || w.bytes <= 0 || c.Roster.Find(w.member) == engine.Nobody {
+	if r.End() != nil || w.bytes <= 0 || !slices.Contains(c.Roster.Members, w.member) {
 		return failure(ErrMalformed)
 	}
 	s.wishes = append(slices.DeleteFunc(slices.Clone(s.wishes), func(old wish) bool {
-		return old.member == w.member || c.Roster.Find(old.member) == engine.Nobody
+		return old.member == w.member || !slices.Contains(c.Roster.Members, old.member)
 	}), w)
 	slices.SortFunc(s.wishes, func(a, b wish) int { return cmp.Compare(a.member, b.member) })
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/wire"
 	"github.com/synod/synod/machine"
 )
@@ -61,7 +60,7 @@ func encodeTallyEntry(after uint64, elapsed time.Duration, seen machine.Position
 func (s *state) addToTally(r *wire.Reader, c machine.Command) []byte {
 	after, elapsed, seen := r.Uint(), time.Duration(r.Int()), machine.Position(r.Uint())
 	t := s.tallyOf(c.Origin)
-	stranger := func(t tally) bool { return c.Roster.Find(t.member) == engine.Nobody }
+	stranger := func(t tally) bool { return !slices.Contains(c.Roster.Members, t.member) }
 	if r.End() != nil || stranger(t) || elapsed <= 0 || elapsed > math.MaxInt64-t.total {
 		return failure(ErrMalformed)
 	}

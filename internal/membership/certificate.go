@@ -43,22 +43,22 @@ type Vote struct {
 	Signature engine.Signature
 }
 
-// ErrUnproven reports a certificate that no quorum has signed.
-var ErrUnproven = errors.New("a change of membership lacks the signatures of a quorum")
+// errUnproven reports a certificate that no quorum has signed.
+var errUnproven = errors.New("a change of membership lacks the signatures of a quorum")
 
 func (c Certificate) verify(ending *Config, keys engine.Keys) error {
 	if c.Next.Cluster != ending.Cluster || c.Next.Epoch != ending.Epoch+1 {
-		return ErrUnproven
+		return errUnproven
 	}
 	claim, last, weight := c.Claim(), engine.Nobody, engine.Weight(0)
 	for _, v := range c.Votes {
 		if v.Signer <= last || int(v.Signer) >= len(ending.Members) || !keys.Verify(v.Signer, claim, v.Signature) {
-			return ErrUnproven
+			return errUnproven
 		}
 		last, weight = v.Signer, weight+ending.Members[v.Signer].Weight
 	}
 	if weight < ending.Quorum() {
-		return ErrUnproven
+		return errUnproven
 	}
 	return nil
 }

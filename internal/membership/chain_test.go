@@ -122,7 +122,7 @@ func TestChainTakesOnlyAQuorumsWord(t *testing.T) {
 		"another index":    altered,
 		"a gap":            skipping,
 	} {
-		if longer, err := chain.Extend([]Certificate{bad}, Ed25519(nil)); longer != chain || !errors.Is(err, ErrUnproven) {
+		if longer, err := chain.Extend([]Certificate{bad}, Ed25519(nil)); longer != chain || !errors.Is(err, errUnproven) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

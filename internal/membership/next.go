@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/quorum"
 	"github.com/synod/synod/machine"
 )
 
@@ -199,7 +200,7 @@ func (c *Config) suits(p engine.Protocol) error {
 	if least := p.Model(c.Weights().Total()).MinMembers; voters < least {
 		return fmt.Errorf("%w: %s needs %d to tolerate a fault, and there would be %d; add a member first", ErrTooFew, p.Name(), least, voters)
 	}
-	if !p.Model(c.Weights().Total()).Allows(eventual) {
+	if !quorum.Suits(p.Model(c.Weights().Total()), eventual) {
 		return UnequalWeights(p)
 	}
 	return nil

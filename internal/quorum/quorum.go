@@ -4,6 +4,7 @@ package quorum
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/synod/synod/engine"
 )
@@ -56,4 +57,9 @@ func Reached[T ~uint64](ws engine.Weights, need engine.Weight, position func(eng
 		}
 	}
 	return best
+}
+
+// Suits reports whether a protocol can run on members of these weights.
+func Suits(m engine.Model, ws engine.Weights) bool {
+	return !m.EqualWeights || !slices.ContainsFunc(ws, func(w engine.Weight) bool { return w != 0 && w != slices.Max(ws) })
 }

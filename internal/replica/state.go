@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/disk"
@@ -101,7 +102,7 @@ func (s *state) apply(c engine.Commit, report func(label, outcome)) (skipped int
 // deduplicate opens a batch into s.commands, if it is genuine and has not had its turn.
 func (s *state) deduplicate(b engine.Batch) (l label, isChange, fresh bool) {
 	l, _ = readLabel(b)
-	origin := s.roster.Find(l.origin)
+	origin := engine.ID(slices.Index(s.roster.Members, l.origin))
 	if origin == engine.Nobody || s.seen[origin].has(l) {
 		return l, false, false
 	}

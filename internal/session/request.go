@@ -12,8 +12,8 @@ const format = 1
 // MaxRequestBytes bounds an encoded Request.
 const MaxRequestBytes = kv.MaxBatchBytes + 64
 
-// ErrOtherFormat reports a caller whose messages this program cannot read.
-var ErrOtherFormat = errors.New("the client and the member are of releases with different session protocols; upgrade the older one")
+// errOtherFormat reports a caller whose messages this program cannot read.
+var errOtherFormat = errors.New("the client and the member are of releases with different session protocols; upgrade the older one")
 
 // A Request goes from a caller to a member.
 type Request interface{ AppendRequest([]byte) []byte }
@@ -114,7 +114,7 @@ func DecodeRequest(b []byte) (m Request, err error) {
 	switch r := wire.NewReader(b); r.Byte() {
 	case tagHello:
 		if r.Byte() != format {
-			return nil, ErrOtherFormat
+			return nil, errOtherFormat
 		}
 		m, err = Hello{kv.ReadCaller(r), r.Bool()}, r.End()
 	case tagPing:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/quorum"
 )
 
 // Improvise tells one random story for each seed below seeds, under the same
@@ -59,7 +60,7 @@ func randomConfig(dice *rand.Rand, model engine.Model) engine.Config {
 		}
 		cfg.Weights[0]++
 	}
-	if !model.Allows(cfg.Weights) {
+	if !quorum.Suits(model, cfg.Weights) {
 		for id, w := range cfg.Weights {
 			cfg.Weights[id] = 2 * min(w, 1)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/quorum"
 	"github.com/synod/synod/internal/replica"
 )
 
@@ -85,7 +86,7 @@ func (d *drawing) members() {
 				p.Weights = append(p.Weights, pick[engine.Weight](d, 0, 1, 1, 1, 2, 2, 3))
 			}
 			p.Weights[d.IntN(p.Members)]++
-			if !d.Protocol.Model(1).Allows(p.Weights) {
+			if !quorum.Suits(d.Protocol.Model(1), p.Weights) {
 				for i, w := range p.Weights {
 					p.Weights[i] = 2 * min(w, 1)
 				}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/quorum"
 	"github.com/synod/synod/internal/tomlfile"
 )
 
@@ -84,7 +85,7 @@ func (p *Plan) check(file *tomlfile.File, rules Rules) error {
 	if c.accept("members", CheckSize(protocol, p.Members)); c.err != nil {
 		return c.err
 	}
-	c.require(protocol.Model(1).Allows(p.Weights), "weights", "%s counts members, not weight; give every voter the same weight", protocol.Name())
+	c.require(quorum.Suits(protocol.Model(1), p.Weights), "weights", "%s counts members, not weight; give every voter the same weight", protocol.Name())
 	if c.require(0 <= p.Spares && p.Spares <= engine.MaxMembers-p.Members, "spares", "there can be 0 to %d spares", engine.MaxMembers-p.Members); c.err != nil {
 		return c.err
 	}
