@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ func backupCommand() *cobra.Command {
 		Long: "Backup writes a checksummed copy that holds every write which had been answered when it began.\n" +
 			"FILE appears, in place of any earlier one, only once it is whole and on disk.",
 		Example: "  synod backup monday.backup --endpoints 10.0.0.1:2379,10.0.0.2:2379",
-		Args:    arguments(1, 1, "FILE"),
+		Args:    outputArgument,
 		RunE: flags.action(func(cmd *cobra.Command, client *remote.Client, args []string) (err error) {
 			dir, name := disk.OS(filepath.Dir(args[0])), filepath.Base(args[0])
 			temp := name + "." + rand.Text() + disk.TempSuffix
@@ -64,24 +63,4 @@ func backupCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&stale, "stale", false, "accept what a member without a quorum has, which may lack the latest writes")
 	return cmd
-}
-
-// readFile has a file of the user's loaded, and shows the progress of two passes through it.
-func readFile(path string, load func(file *os.File, size int64, progress io.Writer) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return wrongCall{err}
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	} else if !info.Mode().IsRegular() {
-		return wrongCall{fmt.Errorf("%s is not a file", path)}
-	}
-	bar := progress(2*info.Size(), "reading")
-	if err := errors.Join(load(file, info.Size(), bar), bar.Finish()); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

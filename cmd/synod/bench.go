@@ -31,7 +31,7 @@ func benchCommand() *cobra.Command {
 		Long: "Bench has each caller make one call after another, on random keys under a fresh prefix in synod-bench/.\n" +
 			"It deletes them at the end. Their history takes room until the next compaction.",
 		Example: "  synod bench --endpoints 10.0.0.1:2379,10.0.0.2:2379,10.0.0.3:2379 --callers 256 --reads 0.9",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE: flags.action(func(cmd *cobra.Command, client *remote.Client, _ []string) error {
 			switch {
 			case b.Callers < 1 || b.Callers > maxBenchCallers:

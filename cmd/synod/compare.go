@@ -20,7 +20,7 @@ type sheetFlags struct {
 }
 
 func (f *sheetFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.page, "report", "", "also write tables and charts, as an HTML page, to `FILE`")
+	cmd.Flags().Var(outputFlag{&f.page}, "report", "also write tables and charts, as an HTML page, to `FILE`")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 }
 

@@ -22,7 +22,7 @@ func devCommand() *cobra.Command {
 			"The live page, at /ui on any endpoint, has buttons to kill, pause, cut off and heal them.\n" +
 			"The data stays in --dir, and a later run carries on from there.",
 		Example: "  synod dev\n  synod dev --members 5 --dir /tmp/five --port 12379",
-		Args:    cobra.NoArgs,
+		Args:    noArguments("name an engine with --engine, or a folder with --dir"),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			fallback, err := protocolNamed(engineName)
 			if err != nil {

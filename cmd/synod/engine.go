@@ -34,5 +34,5 @@ func engineCommand() *cobra.Command {
 		}),
 	}
 	flags.add(cmd)
-	return commandGroup("engine", "Change the engine of a running cluster", example, cmd)
+	return group(&cobra.Command{Use: "engine", Short: "Change the engine of a running cluster", Example: example}, cmd)
 }

@@ -73,7 +73,7 @@ func enginesCommand() *cobra.Command {
 		Use:     "engines",
 		Short:   "List the consensus engines, and what each assumes",
 		Example: "  synod engines --json",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			var reports []engineReport
 			for _, p := range protocols {

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -18,17 +16,13 @@ import (
 )
 
 func evidenceCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "evidence",
 		Short: "Fetch and check proof that a member has lied",
 		Long: "Under a Byzantine engine, two conflicting statements with one member's signature prove that it is\n" +
 			"faulty, or that its key is in other hands. Members keep such proof, and anyone can check it.",
 		Example: "  synod evidence fetch proof.pem\n  synod evidence verify proof.pem --cluster prod/cluster.toml",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(evidenceFetchCommand(), evidenceVerifyCommand())
-	return cmd
+	}, evidenceFetchCommand(), evidenceVerifyCommand())
 }
 
 type fetchReport struct {
@@ -45,7 +39,7 @@ func evidenceFetchCommand() *cobra.Command {
 		Long: "Fetch asks every member, since a liar would hand over nothing. It checks no proof, and overwrites\n" +
 			"no file. It fails if it gets no proof.",
 		Example: "  synod evidence fetch proof.pem --endpoints 10.0.0.1:2379",
-		Args:    arguments(1, 1, "FILE"),
+		Args:    outputArgument,
 		RunE: flags.action(func(cmd *cobra.Command, client *remote.Client, args []string) error {
 			members, err := client.Members(cmd.Context())
 			if err != nil {
@@ -92,18 +86,6 @@ func printFetched(w io.Writer, reports []fetchReport, asJSON bool) error {
 		}
 	}
 	return nil
-}
-
-func writeNew(path string, content []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return wrongCall{fmt.Errorf("%s exists; name a new file", path)}
-	}
-	if err != nil {
-		return wrongCall{err}
-	}
-	_, err = f.Write(content)
-	return errors.Join(err, f.Close())
 }
 
 type verdictReport struct {
@@ -160,16 +142,7 @@ func evidenceVerifyCommand() *cobra.Command {
 }
 
 func readGenesis(path string) (*membership.Config, error) {
-	if info, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%w; name the cluster file with --cluster", err)
-	} else if info.IsDir() {
-		path = filepath.Join(path, cluster.FileName)
-	}
-	c, err := cluster.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	protocol, err := protocolNamed(c.Engine)
+	c, protocol, err := loadCluster(fileAt(path, cluster.FileName))
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ The whole service is one resource: use one lock and one proxy for it, and let no
 writer reach it by another way.`,
 		Example: `  synod fence --listen 8080 --upstream localhost:9000 --state billing.fence &
   curl -H "Fencing-Token: $SYNOD_FENCING_TOKEN" -d total=7 localhost:8080/invoices`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			addr, err := fenceproxy.ParseListen(listen)
 			if err != nil {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/certs"
 	"github.com/synod/synod/internal/cluster"
 	"github.com/synod/synod/internal/fenceproxy"
@@ -34,7 +34,7 @@ it is answered, and has every write applied exactly once.
 Whoever can reach its port acts with its key, so run it on the application's host.`,
 		Example: "  synod gateway --cluster prod/cluster.toml --key prod/gateway-shop.key --listen 23790 &\n" +
 			"  etcdctl --endpoints 127.0.0.1:23790 put greeting hello",
-		Args: cobra.NoArgs,
+		Args: noArguments("name the cluster's file with --cluster"),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			addr, err := fenceproxy.ParseListen(listen)
 			if err != nil {
@@ -90,17 +90,12 @@ func loadGateway(cfg *gateway.Config, file, key, epochs string) (err error) {
 	if file == "" {
 		return errors.New("gateway needs --cluster, the cluster.toml that synod init made")
 	}
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		file = filepath.Join(file, cluster.FileName)
-	}
-	if cfg.Cluster, err = cluster.Load(file); err != nil {
+	file = fileAt(file, cluster.FileName)
+	var protocol engine.Protocol
+	if cfg.Cluster, protocol, err = loadCluster(file); err != nil {
 		return err
 	}
-	protocol, err := protocolNamed(cfg.Cluster.Engine)
-	if err == nil {
-		err = cfg.Cluster.Suits(protocol)
-	}
-	if err != nil {
+	if err := cfg.Cluster.Suits(protocol); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	if cfg.Roll, err = conn.OpenRoll(cfg.Cluster, cfg.Cluster.Genesis(protocol), cmp.Or(epochs, file+conn.RollSuffix)); err != nil {

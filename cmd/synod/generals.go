@@ -15,17 +15,13 @@ import (
 )
 
 func generalsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "generals",
 		Short: "Play and check the Byzantine Generals' oral and signed algorithms",
 		Long: "Runs the algorithms of Lamport, Shostak and Pease (1982): OM(m), with oral messages,\n" +
 			"and SM(m), with signed ones.",
 		Example: "  synod generals list\n  synod generals run lying-commander\n  synod generals check --algorithm om --generals 4 --traitors 1",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(generalsRunCommand(), generalsCheckCommand(), generalsImpossibleCommand(), generalsListCommand())
-	return cmd
+	}, generalsRunCommand(), generalsCheckCommand(), generalsImpossibleCommand(), generalsListCommand())
 }
 
 // armyFlags describe an army where no name or file does.
@@ -74,7 +70,7 @@ func generalsImpossibleCommand() *cobra.Command {
 		Long: "Shows executions that a loyal lieutenant cannot tell apart, and tries every pair of\n" +
 			"rules by which two lieutenants could decide.",
 		Example: "  synod generals impossible",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			result, err := check.Impossible()
 			if err != nil {
@@ -104,7 +100,7 @@ func generalsListCommand() *cobra.Command {
 		Use:     "list [SCENARIO]",
 		Short:   "List the built-in scenarios and checks, or print one scenario's file",
 		Example: "  synod generals list\n  synod generals list lying-lieutenant > mine.toml",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    arguments(0, 1, "a name"),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return listGeneralsBuiltins(cmd.OutOrStdout(), asJSON)

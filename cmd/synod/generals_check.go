@@ -29,14 +29,14 @@ func generalsCheckCommand() *cobra.Command {
 		Example: "  synod generals check --algorithm om --generals 4 --traitors 1\n" +
 			"  synod generals check --generals 6 --traitors 2 --save six.toml\n" +
 			"  synod generals check sm-four --json",
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments(0, 1, "a name"),
 	}
 	army := addArmyFlags(cmd, "the most traitors to try")
 	army.set.IntVar(&army.m, "depth", 0, "the m of OM(m) or SM(m) (default: as --traitors)")
 	cmd.Flags().AddFlagSet(army.set)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&save, "save", "", "write the smallest violation, as a scenario, to `FILE`")
-	cmd.Flags().StringVar(&page, "report", "", "write the smallest violation, as an HTML page, to `FILE`")
+	cmd.Flags().Var(outputFlag{&save}, "save", "write the smallest violation, as a scenario, to `FILE`")
+	cmd.Flags().Var(outputFlag{&page}, "report", "write the smallest violation, as an HTML page, to `FILE`")
 	cmd.Flags().Int64Var(&budget, "budget", 0, "how many scenarios may be played (default: a few seconds' worth)")
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of a search")
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {

@@ -25,12 +25,12 @@ func generalsRunCommand() *cobra.Command {
 		Example: "  synod generals run lying-lieutenant --report run.html\n" +
 			"  synod generals run mine.toml\n" +
 			"  synod generals run --algorithm om --generals 7 --traitors 2 --json",
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments(0, 1, "a scenario"),
 	}
 	army := addArmyFlags(cmd, "how many traitors to plan for: the m of OM(m) or SM(m)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&whole, "trace", false, "list every message of a long execution, and not just the faults")
-	cmd.Flags().StringVar(&page, "report", "", "write an HTML page to `FILE`")
+	cmd.Flags().Var(outputFlag{&page}, "report", "write an HTML page to `FILE`")
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
 		s, err := chooseScenario(army, args)
 		if err != nil {

@@ -44,7 +44,7 @@ func inspectCommand() *cobra.Command {
 		Args:    arguments(1, 1, "FILE or DIR"),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			inspect := inspectBackup
-			if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+			if isFolder(args[0]) {
 				inspect = inspectFolder
 			}
 			i, s, err := inspect(args[0])

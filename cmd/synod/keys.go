@@ -95,10 +95,11 @@ func delCommand() *cobra.Command {
 	var once idempotencyKey
 	var prefix bool
 	cmd := &cobra.Command{
-		Use:     "del KEY",
-		Short:   "Delete a key, or all keys with a prefix",
-		Example: "  synod del greeting\n  synod del --prefix jobs/",
-		Args:    arguments(1, 1, "KEY"),
+		Use:        "del KEY",
+		SuggestFor: []string{"delete", "rm"},
+		Short:      "Delete a key, or all keys with a prefix",
+		Example:    "  synod del greeting\n  synod del --prefix jobs/",
+		Args:       arguments(1, 1, "KEY"),
 		RunE: flags.action(func(cmd *cobra.Command, client *remote.Client, args []string) error {
 			// An unset shell variable must not empty the store.
 			if args[0] == "" {

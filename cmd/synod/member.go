@@ -13,8 +13,11 @@ import (
 )
 
 func memberCommand() *cobra.Command {
-	return commandGroup("member", "List, add, remove and replace the members of a running cluster",
-		"  synod member add d=10.0.0.4:2380,10.0.0.4:2379 --endpoints 10.0.0.1:2379",
+	return group(&cobra.Command{
+		Use:     "member",
+		Short:   "List, add, remove and replace the members of a running cluster",
+		Example: "  synod member add d=10.0.0.4:2380,10.0.0.4:2379 --endpoints 10.0.0.1:2379",
+	},
 		memberListCommand(), memberAddCommand(), memberRemoveCommand(), memberReplaceCommand())
 }
 
@@ -25,7 +28,7 @@ func memberListCommand() *cobra.Command {
 		Short:   "List the members, and the faults that the cluster bears",
 		Long:    "List shows the membership that the certificates prove. For who is up, see synod status.",
 		Example: "  synod member list --endpoints 10.0.0.1:2379 --json",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE: flags.action(func(cmd *cobra.Command, o *remote.Operator, _ []string) error {
 			report := reportMembership(o.File, o.Now())
 			var text strings.Builder

@@ -42,15 +42,13 @@ func (f *operatorFlags) action(do func(*cobra.Command, *remote.Operator, []strin
 }
 
 func (f *operatorFlags) readKey() (*cluster.Cluster, ed25519.PrivateKey, error) {
-	path := f.keyPath
-	if path == "" {
+	if f.keyPath == "" {
 		return nil, nil, nil
 	}
-	if info, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(f.keyPath); err != nil {
 		return nil, nil, err
-	} else if info.IsDir() {
-		path = filepath.Join(path, cluster.OperatorKeyName)
 	}
+	path := fileAt(f.keyPath, cluster.OperatorKeyName)
 	file, err := cluster.Load(filepath.Join(filepath.Dir(path), cluster.FileName))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; keep the cluster's file beside the key", err)
@@ -141,14 +139,4 @@ func label(m membership.Member) string {
 		return m.ID.String()
 	}
 	return m.Name
-}
-
-// commandGroup makes a command that only holds others, and takes a misspelt one for a wrong call.
-func commandGroup(name, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: short, Example: example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(commands...)
-	return cmd
 }

@@ -31,7 +31,7 @@ func serveCommand() *cobra.Command {
 		Example: "  synod serve --data-dir prod/a\n" +
 			"  synod serve --name a --listen-client-urls http://127.0.0.1:2379 \\\n" +
 			"    --initial-cluster a=http://10.0.0.1:2380,b=http://10.0.0.2:2380,c=http://10.0.0.3:2380",
-		Args: cobra.NoArgs,
+		Args: noArguments("name a member's folder with --data-dir"),
 	}
 	flags := serveflags.Add(cmd.Flags(), defaultEngine)
 	depth := cmd.Flags().Int("pow-depth", 0, "under pow, how many `blocks` confirm a write, its own included (default 8)")

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -43,13 +41,8 @@ func (f *sessionFlags) config() (cfg client.Config, err error) {
 		cfg.Endpoints = f.endpoints
 		return cfg, nil
 	}
-	if info, err := os.Stat(f.cluster); err == nil && info.IsDir() {
-		cfg.ClusterFile = filepath.Join(f.cluster, cluster.FileName)
-	}
-	file, err := cluster.Load(cfg.ClusterFile)
-	if err == nil {
-		cfg.Engine, err = protocolNamed(file.Engine)
-	}
+	cfg.ClusterFile = fileAt(f.cluster, cluster.FileName)
+	_, cfg.Engine, err = loadCluster(cfg.ClusterFile)
 	return cfg, err
 }
 

@@ -21,7 +21,7 @@ func statusCommand() *cobra.Command {
 			"the last batch that it holds (appended), knows to be final (committed) and has applied.\n" +
 			"It fails if a member does not answer, knows no leader, or claims proof that another has lied.",
 		Example: "  synod status --endpoints 10.0.0.1:2379 --json",
-		Args:    cobra.NoArgs,
+		Args:    noArguments("name members with --endpoints"),
 		RunE: flags.action(func(cmd *cobra.Command, client *remote.Client, _ []string) error {
 			members, err := client.Members(cmd.Context())
 			switch {

@@ -42,7 +42,11 @@ func studyCommand() *cobra.Command {
 	selfish.Flags().Float64Var(&poolShare, "attacker", 0.3, "the pool's `share` of the hashing")
 	selfish.Flags().Float64Var(&tieShare, "tie-share", 0.5, "the `share` of the honest hashing that sees the pool's block first in a tie")
 
-	return commandGroup("study", "Run an experiment on the engines' rules, beside its published figures", "  synod study double-spend --report risk.html",
+	return group(&cobra.Command{
+		Use:     "study",
+		Short:   "Run an experiment on the engines' rules, beside its published figures",
+		Example: "  synod study double-spend --report risk.html",
+	},
 		experiment("elections", "How Raft's timeouts decide the time without a leader", "", 200, always(study.RunElections)),
 		doubleSpend, selfish,
 		experiment("slashing", "How much stake two conflicting finalised checkpoints expose", "", 10_000, always(study.RunSlashing)),
@@ -59,7 +63,7 @@ func experiment[T interface{ Sheet() report.Sheet }](name, short, example string
 	var run study.Run
 	var out sheetFlags
 	cmd := &cobra.Command{
-		Use: name, Short: short, Example: "  synod study " + name + example + " --report study.html", Args: cobra.NoArgs,
+		Use: name, Short: short, Example: "  synod study " + name + example + " --report study.html", Args: flagsOnly,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			if run.Trials < 2 || run.Trials > maxTrials {
 				return wrongCall{fmt.Errorf("--trials must be from 2 to %d", maxTrials)}

@@ -38,7 +38,7 @@ func versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print this program's version",
 		Example: "  synod version --json",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), thisVersion())
