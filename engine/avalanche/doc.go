@@ -39,8 +39,9 @@
 //   - Only validators that are reachable are drawn, and only while they have over two
 //     thirds of the stake. With a quarter of the answers missing, as from one member in
 //     four, a decision would take tens of thousands of polls.
-//   - A poll that has run out of time can confirm a preference, but not turn it. Its
-//     answers may be older than all the polls by which another member has decided.
+//   - A poll that has taken a quarter of the timeout can confirm a preference, but not turn it,
+//     and a member that knows of a rival spreads its streak over that long. Otherwise answers
+//     older than all the polls by which one member has decided could turn another.
 //   - A member has one poll at a time, and proposes only on the block that it last accepted.
 //   - Rivals are narrowed down by the bits of their digests only until one has won a poll.
 package avalanche

@@ -3,11 +3,13 @@ package avalanche
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/bft"
 	"github.com/synod/synod/internal/blocks"
 	"github.com/synod/synod/internal/quorum"
+	"github.com/synod/synod/internal/snow"
 	"github.com/synod/synod/internal/wire"
 )
 
@@ -22,10 +24,13 @@ type poll struct {
 	until engine.Time
 }
 
+// patience is how long a poll waits for its answers.
+func (e *avalanche) patience() time.Duration { return e.C.Timeout / 4 }
+
 // runPolls polls for as long as there is a block to decide, and returns when it is next due.
 func (e *avalanche) runPolls(env engine.Env) engine.Time {
 	p := &e.poll
-	if len(p.sample) > 0 && (p.awaited&e.Reachable() == 0 || p.until <= env.Now()) {
+	if len(p.sample) > 0 && (p.awaited&e.Reachable() == 0 || p.until <= env.Now() || e.outvoted()) {
 		e.endPoll(env)
 	}
 	if len(p.sample) > 0 || p.until > env.Now() {
@@ -35,7 +40,7 @@ func (e *avalanche) runPolls(env engine.Env) engine.Time {
 	if e.preferred() == e.Root || e.stance.accepted != e.Root || !e.C.IsQuorum(up) {
 		return engine.Never
 	}
-	*p = poll{number: p.number + 1, chits: make([]chit, len(e.C.Weights)), until: env.Now().Add(e.C.Timeout / 4)}
+	*p = poll{number: p.number + 1, chits: make([]chit, len(e.C.Weights)), until: env.Now().Add(e.patience())}
 	var asked []engine.ID
 	for range e.params.K {
 		id := e.draw(up)
@@ -59,26 +64,51 @@ func (e *avalanche) draw(from quorum.Set) (id engine.ID) {
 	return id
 }
 
-func (e *avalanche) endPoll(env engine.Env) {
-	p := &e.poll
-	var answers [][]*blocks.Block
-	for _, id := range p.sample {
-		votes := p.chits[id]
+// answers returns the path to each block that the sample has named so far.
+func (e *avalanche) answers() (paths [][]*blocks.Block) {
+	for _, id := range e.poll.sample {
+		votes := e.poll.chits[id]
 		if i := slices.IndexFunc(e.Round(votes.height), func(b *blocks.Block) bool { return b.Digest == votes.digest }); i >= 0 {
 			path, _ := e.Path(e.Round(votes.height)[i].Ref)
-			answers = append(answers, path)
+			paths = append(paths, path)
 		}
 	}
+	return paths
+}
+
+// outvoted reports whether a rival of the next block has won already. If the poll went on,
+// one silent liar could make it late, and so keep the member from turning.
+func (e *avalanche) outvoted() bool {
+	if len(e.Round(e.Root.Round+1)) < 2 || e.balls[e.Root] == nil {
+		return false
+	}
+	poll := snow.Count(e.params, votesOn(e.Root, 0, e.answers()))
+	return poll.Won && poll.Winner != e.balls[e.Root].Preference
+}
+
+// contested reports whether a block that is preferred and not accepted has a rival.
+func (e *avalanche) contested() bool {
+	path, _ := e.Path(e.preferred())
+	return slices.ContainsFunc(path, func(b *blocks.Block) bool { return len(e.Round(b.Round)) > 1 })
+}
+
+func (e *avalanche) endPoll(env engine.Env) {
+	p := &e.poll
+	answers, late := e.answers(), p.until <= env.Now()
 	for _, id := range e.C.Peers {
-		if p.awaited.Has(id) && e.Reachable().Has(id) {
+		if late && p.awaited.Has(id) && e.Reachable().Has(id) {
 			env.Note(branchSilent)
 			e.Store.Suspect(env, id)
 		}
 	}
-	late := p.until <= env.Now()
-	if p.sample, p.until = nil, env.Now(); !e.record(env, answers, late) {
+	p.sample, p.until = nil, env.Now()
+	switch {
+	case !e.record(env, answers, late):
 		env.Note(branchNoWinner)
 		p.until = env.Now().Add(e.C.Timeout / 200)
+	case e.contested():
+		// The streak is to outlast any poll, of any member, that began before it and can still turn that member.
+		p.until = env.Now().Add(e.patience() / time.Duration(e.params.Beta-1))
 	}
 	if accepted := e.accept(); accepted != e.Root {
 		e.journal(env, accepted)

@@ -51,12 +51,7 @@ func (e *avalanche) preferred() blocks.Ref {
 func (e *avalanche) record(env engine.Env, answers [][]*blocks.Block, late bool) (won bool) {
 	polls := map[blocks.Ref]snow.Poll[blocks.Ref]{}
 	for parent, depth := e.Root, 0; e.balls[parent] != nil; depth++ {
-		var children []blocks.Ref
-		for _, path := range answers {
-			if depth < len(path) && chain.Parent(path[depth]) == parent {
-				children = append(children, path[depth].Ref)
-			}
-		}
+		children := votesOn(parent, depth, answers)
 		ball, before := e.balls[parent], e.balls[parent].Preference
 		if late {
 			// Those who answered for a rival may have turned since, and been counted in a decision.
@@ -80,6 +75,16 @@ func (e *avalanche) record(env engine.Env, answers [][]*blocks.Block, late bool)
 		}
 	}
 	return won
+}
+
+// votesOn returns the children of a block, at a depth below the root, that the answers pass through.
+func votesOn(parent blocks.Ref, depth int, answers [][]*blocks.Block) (children []blocks.Ref) {
+	for _, path := range answers {
+		if depth < len(path) && chain.Parent(path[depth]) == parent {
+			children = append(children, path[depth].Ref)
+		}
+	}
+	return children
 }
 
 // narrow gets three or more rivals, of which none can win, down to two. If the digests
