@@ -1,8 +1,6 @@
 package server
 
 import (
-	"net"
-
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/certs"
 	"github.com/synod/synod/internal/cluster"
@@ -53,6 +51,3 @@ func (u URL) String() string {
 type Mistake struct{ error }
 
 func (m Mistake) Unwrap() error { return m.error }
-
-// exposed reports whether other machines can reach a listener.
-func exposed(l net.Listener) bool { return !l.Addr().(*net.TCPAddr).IP.IsLoopback() }
