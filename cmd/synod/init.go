@@ -27,7 +27,7 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return found(cmd, args[0], c, nil)
+			return flags.found(cmd, args[0], c, nil)
 		}),
 	}
 	flags.add(cmd)
@@ -38,12 +38,14 @@ func initCommand() *cobra.Command {
 type foundingFlags struct {
 	engine            string
 	members, gateways []string
+	json              bool
 }
 
 func (f *foundingFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.engine, "engine", defaultEngine, "the consensus engine; see synod engines")
 	cmd.Flags().StringArrayVar(&f.members, "member", nil, "a member, as `NAME=PEER_ADDR,CLIENT_ADDR`; give one flag for each")
 	cmd.Flags().StringSliceVar(&f.gateways, "gateway", nil, "make a key for a gateway of this `NAME`; the cluster then accepts only writes that a gateway has signed")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 }
 
 func (f *foundingFlags) cluster() (c cluster.Cluster, _ error) {
@@ -64,23 +66,45 @@ func (f *foundingFlags) cluster() (c cluster.Cluster, _ error) {
 	return c, nil
 }
 
+// A foundingReport says where the files of a new cluster are.
+type foundingReport struct {
+	Engine      string   `json:"engine"`
+	Cluster     string   `json:"cluster_file"`
+	OperatorKey string   `json:"operator_key"`
+	Folders     []string `json:"folders"`
+	GatewayKeys []string `json:"gateway_keys,omitempty"`
+}
+
 // found makes a cluster, and says how to start it.
-func found(cmd *cobra.Command, dir string, c cluster.Cluster, state io.WriterTo) error {
+func (f *foundingFlags) found(cmd *cobra.Command, dir string, c cluster.Cluster, state io.WriterTo) error {
 	if err := cluster.InitWith(dir, c, state); err != nil {
 		return blameInvalid(err)
 	}
-	out := cmd.OutOrStdout()
-	fmt.Fprintf(out, "Made a %s cluster of %d. Move each folder to its host, and run there:\n", c.Engine, len(c.Members))
+	r := foundingReport{Engine: c.Engine, Cluster: filepath.Join(dir, cluster.FileName), OperatorKey: filepath.Join(dir, cluster.OperatorKeyName)}
 	for _, m := range c.Members {
-		fmt.Fprintf(out, "  synod serve --data-dir %s\n", shellWord(filepath.Join(dir, m.Name)))
-	}
-	if len(c.Gateways) > 0 {
-		fmt.Fprintln(out, "Only its gateways can write. Keep their keys from the members, and run beside each application:")
+		r.Folders = append(r.Folders, filepath.Join(dir, m.Name))
 	}
 	for _, g := range c.Gateways {
-		fmt.Fprintf(out, "  synod gateway --cluster %s --key %s\n", shellWord(filepath.Join(dir, cluster.FileName)), shellWord(filepath.Join(dir, g.KeyName())))
+		r.GatewayKeys = append(r.GatewayKeys, filepath.Join(dir, g.KeyName()))
 	}
+	if f.json {
+		return printJSON(cmd.OutOrStdout(), r)
+	}
+	r.print(cmd.OutOrStdout())
 	return nil
+}
+
+func (r foundingReport) print(w io.Writer) {
+	fmt.Fprintf(w, "Made a %s cluster of %d. Move each folder to its host, and run there:\n", r.Engine, len(r.Folders))
+	for _, folder := range r.Folders {
+		fmt.Fprintf(w, "  synod serve --data-dir %s\n", shellWord(folder))
+	}
+	if r.GatewayKeys != nil {
+		fmt.Fprintln(w, "Only its gateways can write. Keep their keys from the members, and run beside each application:")
+	}
+	for _, key := range r.GatewayKeys {
+		fmt.Fprintf(w, "  synod gateway --cluster %s --key %s\n", shellWord(r.Cluster), shellWord(key))
+	}
 }
 
 func parseMembers(specs []string) (members []cluster.Member, err error) {

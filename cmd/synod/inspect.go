@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"time"
 
@@ -85,6 +87,9 @@ func inspectFolder(path string) (inspection, kv.Stats, error) {
 	store := kv.New(kv.DefaultLimits())
 	s, err := live.Inspect(live.Config{Folder: folder, Protocols: protocols, Machine: store})
 	if err != nil {
+		if files, _ := os.ReadDir(string(folder.Data())); len(files) == 0 && errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no data to check, as member %s has never started or has lost it all; synod serve tells which", folder.Member().Name)
+		}
 		return inspection{}, kv.Stats{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return inspection{

@@ -69,8 +69,10 @@ func foundFromFile(cmd *cobra.Command, load func(file *os.File, size int64, prog
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Read %s.\n", describeContent(cargo.Stats()))
-		return found(cmd, args[1], c, shown{cargo.Land(time.Now())})
+		if !flags.json {
+			fmt.Fprintf(cmd.OutOrStdout(), "Read %s.\n", describeContent(cargo.Stats()))
+		}
+		return flags.found(cmd, args[1], c, shown{cargo.Land(time.Now())})
 	})
 	return cmd
 }
