@@ -19,6 +19,7 @@ func TestMain(m *testing.M) { harness.Isolate(m, testbed.Synod, testbed.Etcd, te
 var (
 	// A block that starts with # is a file.
 	shellBlock = regexp.MustCompile("(?s)```sh\n([^#].*?)```")
+	tomlFile   = regexp.MustCompile("(?s)```toml\n# (\\S+)\n(.*?)```")
 	server     = regexp.MustCompile(`^(synod (dev|serve|gateway|fence)|etcd|etcdctl make-mirror) `)
 	// elsewhere matches what .ci/run or package ship runs, what would change the machine, and the benchmarks.
 	elsewhere = regexp.MustCompile(`^(go |cd |\./broken |deploy/|sudo |podman |kubectl )`)
@@ -38,7 +39,6 @@ var given = map[string]string{
 	"synod gateway": `synod serve --data-dir prod/a
 		synod serve --data-dir prod/b
 		synod serve --data-dir prod/c`,
-	"synod sim mine.toml": "synod sim liar-outvoted --save mine.toml",
 }
 
 func TestTheShellBlocks(t *testing.T) {
@@ -46,7 +46,7 @@ func TestTheShellBlocks(t *testing.T) {
 	upstream, err := net.Listen("tcp", "127.0.0.1:9000")
 	harness.Check(t, err)
 	go func() { _ = http.Serve(upstream, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) }()
-	t.Setenv("PATH", filepath.Dir(harness.Synod(t))+":"+os.Getenv("PATH"))
+	install(t)
 	pages, err := filepath.Glob("../../docs/*.md")
 	harness.Check(t, err)
 	ran := 0
@@ -55,6 +55,9 @@ func TestTheShellBlocks(t *testing.T) {
 		harness.Check(t, err)
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Chdir(t.TempDir())
+			for _, file := range tomlFile.FindAllStringSubmatch(string(page), -1) {
+				harness.Check(t, os.WriteFile(file[1], []byte(file[2]), 0o666))
+			}
 			for _, block := range shellBlock.FindAllStringSubmatch(string(page), -1) {
 				ran += follow(t, shorter.Replace(block[1]))
 			}
@@ -63,6 +66,10 @@ func TestTheShellBlocks(t *testing.T) {
 	if ran == 0 {
 		t.Error("no command was run")
 	}
+}
+
+func install(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(harness.Synod(t))+":"+os.Getenv("PATH"))
 }
 
 func follow(t *testing.T, script string) (ran int) {
