@@ -66,8 +66,19 @@ func (f *clientFlags) action(do func(*cobra.Command, *remote.Client, []string) e
 			return wrongCall{err}
 		}
 		client.SetUser(user, password)
-		return do(cmd, client, args)
+		if err = do(cmd, client, args); remote.Unanswered(err) && cmd.Context().Err() == nil {
+			return pointToDev(cmd, err)
+		}
+		return err
 	})
+}
+
+// pointToDev tells a user who named no endpoints whose have been tried.
+func pointToDev(cmd *cobra.Command, err error) error {
+	if cmd.Flags().Changed("endpoints") || os.Getenv("SYNOD_ENDPOINTS") != "" {
+		return err
+	}
+	return fmt.Errorf("%w\nThose are the addresses of synod dev. Run that, or name your cluster with --endpoints or SYNOD_ENDPOINTS", err)
 }
 
 // tlsConfig returns nil if no file is named.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/synod/synod/client"
 	"github.com/synod/synod/internal/cluster"
+	"github.com/synod/synod/internal/remote"
 )
 
 // sessionFlags are those of the commands that use package client.
@@ -64,8 +65,11 @@ func (f *sessionFlags) open(cmd *cobra.Command, name string) (*client.Client, er
 		return c, nil
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %v; check the addresses, and that a quorum of the members is up (%w)", f.timeout, err)
+		if f.cluster == "" {
+			err = pointToDev(cmd, err)
+		}
 	case errors.Is(err, rpctypes.ErrUserEmpty):
-		err = errors.New("the cluster has auth on; give --user NAME:PASSWORD, or set SYNOD_USER to that")
+		err = remote.ErrNoUser
 	}
 	c.Close()
 	return nil, err

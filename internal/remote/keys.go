@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -56,7 +55,7 @@ func (c *Client) write(ctx context.Context, key string, call func(context.Contex
 	err := c.try(metadata.AppendToOutgoingContext(ctx, "idempotency-key", key), func(ctx context.Context, conn *grpc.ClientConn) error {
 		return call(ctx, pb.NewKVClient(conn), grpc.Peer(&reached))
 	})
-	if _, silent := errors.AsType[silence](err); !silent {
+	if !Unanswered(err) {
 		return err
 	}
 	if reached.Addr == nil {

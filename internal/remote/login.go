@@ -9,6 +9,9 @@ import (
 	"google.golang.org/grpc"
 )
 
+// ErrNoUser is the error of a call that needs a login, and has none.
+var ErrNoUser = errors.New("the cluster has auth on; give --user NAME:PASSWORD, or set SYNOD_USER to that")
+
 // A login sends its token with every call.
 type login struct{ user, password, token string }
 
@@ -31,7 +34,7 @@ func (l *login) call(ctx context.Context, conn *grpc.ClientConn, call func(conte
 		return err
 	}
 	if l.user == "" {
-		return errors.New("the cluster has auth on; give --user NAME:PASSWORD, or set SYNOD_USER to that")
+		return ErrNoUser
 	}
 	r, err := pb.NewAuthClient(conn).Authenticate(ctx, &pb.AuthenticateRequest{Name: l.user, Password: l.password})
 	if err != nil {

@@ -44,6 +44,9 @@ func (o *Operator) refresh(ctx context.Context, conn *grpc.ClientConn) error {
 		digest = new(o.File.Digest())[:]
 	}
 	h, err := memberapi.History(ctx, conn, digest)
+	if status.Code(err) == codes.FailedPrecondition && o.File != nil {
+		return explainMismatch(ctx, conn, o.File, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -107,7 +110,7 @@ func (o *Operator) end(ctx context.Context, ch membership.Change) error {
 		}
 		return err
 	})
-	if _, unanswered := errors.AsType[silence](err); unanswered {
+	if Unanswered(err) {
 		return fmt.Errorf("%w. The change may yet be made: see synod member list", err)
 	}
 	return err

@@ -119,6 +119,12 @@ type silence struct{ error }
 
 func (s silence) Unwrap() error { return s.error }
 
+// Unanswered reports whether a call failed for want of a final answer.
+func Unanswered(err error) bool {
+	_, is := errors.AsType[silence](err)
+	return is
+}
+
 func (c *Client) giveUp(reasons []string) error {
 	var each []string
 	for i, r := range reasons {
