@@ -56,6 +56,14 @@ func NewReader(b []byte) *Reader { return &Reader{rest: b} }
 // Fail marks the input as malformed, for a decoder that finds a value out of range.
 func (r *Reader) Fail() { r.rest, r.failed = nil, true }
 
+// Require fails the reader unless ok, which it returns.
+func (r *Reader) Require(ok bool) bool {
+	if !ok {
+		r.Fail()
+	}
+	return ok
+}
+
 // Failed reports whether there has been a fault.
 func (r *Reader) Failed() bool { return r.failed }
 
@@ -76,6 +84,18 @@ func (r *Reader) Uint() uint64 {
 	}
 	r.rest = r.rest[n:]
 	return v
+}
+
+// CounterLimit is far above any real term or index, so that adding to one cannot overflow.
+const CounterLimit = 1 << 62
+
+// ReadCounter reads a term, an index, or any number that only ever grows by small
+// steps. One that is not below CounterLimit is a fault.
+func ReadCounter[T ~uint64](r *Reader) T {
+	if n := r.Uint(); r.Require(n < CounterLimit) {
+		return T(n)
+	}
+	return 0
 }
 
 // Int reads a signed integer.
@@ -134,6 +154,9 @@ func (r *Reader) List(limit int) [][]byte {
 
 // Rest reads all that is left.
 func (r *Reader) Rest() []byte { return r.Fixed(len(r.rest)) }
+
+// Fill reads a value of fixed length, such as a digest, into b. A fault leaves b as it was.
+func (r *Reader) Fill(b []byte) { copy(b, r.Fixed(len(b))) }
 
 // Fixed reads n bytes that have no length before them. It returns nil if there are fewer.
 func (r *Reader) Fixed(n int) []byte {

@@ -60,3 +60,13 @@ func TestMalformedInput(t *testing.T) {
 		}
 	}
 }
+
+func TestCountersStopShortOfTheLimit(t *testing.T) {
+	r := NewReader(AppendUint(AppendUint(nil, uint64(CounterLimit-1)), uint64(CounterLimit)))
+	if n := ReadCounter[uint64](r); n != CounterLimit-1 || r.Failed() {
+		t.Errorf("the highest counter was read as %d; failed: %t", n, r.Failed())
+	}
+	if n := ReadCounter[uint64](r); n != 0 || !r.Failed() {
+		t.Errorf("the limit was read as %d; failed: %t", n, r.Failed())
+	}
+}
