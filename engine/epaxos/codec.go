@@ -138,13 +138,13 @@ func (in reader) aboutInstance(kind byte, from engine.ID) engine.Message {
 	switch i := in.id(); kind {
 	case kindPreAccept:
 		m := preAccept{i, in.value(i)}
-		in.require(m.batch != nil && from == i.coordinator)
+		in.Require(m.batch != nil && from == i.coordinator)
 		return m
 	case kindPreAcceptOK:
 		return preAcceptOK{i, in.deps(i)}
 	case kindAccept:
 		m := accept{i, in.ballot(), in.value(i)}
-		in.require(from == m.ballot.owner(i) && (m.ballot == 0 || m.isWhole()))
+		in.Require(from == m.ballot.owner(i) && (m.ballot == 0 || m.isWhole()))
 		return m
 	case kindAcceptOK:
 		return acceptOK{i, in.ballot()}
@@ -152,16 +152,16 @@ func (in reader) aboutInstance(kind byte, from engine.ID) engine.Message {
 		return commit{i, in.value(i)}
 	case kindRecover:
 		m := recoverRequest{i, in.ballot()}
-		in.require(m.ballot > 0 && from == m.ballot.owner(i))
+		in.Require(m.ballot > 0 && from == m.ballot.owner(i))
 		return m
 	case kindRecoverOK:
 		m := recoverOK{i, in.ballot(), in.ballot(), phase(in.Byte()), in.value(i)}
-		in.require(m.ballot > 0 && m.voted <= m.ballot && m.phase < committed && m.isWhole())
-		in.require(m.phase != preAccepted || !m.isNop())
+		in.Require(m.ballot > 0 && m.voted <= m.ballot && m.phase < committed && m.isWhole())
+		in.Require(m.phase != preAccepted || !m.isNop())
 		return m
 	case kindValidate:
 		m := validate{i, in.ballot(), in.value(i)}
-		in.require(m.ballot > 0 && from == m.ballot.owner(i) && m.batch != nil)
+		in.Require(m.ballot > 0 && from == m.ballot.owner(i) && m.batch != nil)
 		return m
 	case kindValidateOK:
 		m := validateOK{i, in.ballot(), in.Bool(), make([]id, in.Count())}
@@ -186,7 +186,7 @@ func (in reader) other(kind byte) engine.Message {
 		return fetch{in.progress()}
 	case kindDecisions:
 		count := in.Count()
-		in.require(count <= fetchCommits)
+		in.Require(count <= fetchCommits)
 		commits := make([]commit, min(count, fetchCommits))
 		for k := range commits {
 			i := in.id()
@@ -194,10 +194,10 @@ func (in reader) other(kind byte) engine.Message {
 		}
 		return decisions{commits, in.Bool()}
 	case kindForgotten:
-		return forgotten{engine.Index(in.counter())}
+		return forgotten{wire.ReadCounter[engine.Index](in.Reader)}
 	case kindForward:
 		m := forward{in.Rest()}
-		in.require(m.batch != nil)
+		in.Require(m.batch != nil)
 		return m
 	}
 	in.Fail()
@@ -211,23 +211,8 @@ type reader struct {
 
 func (c codec) reader(b []byte) reader { return reader{wire.NewReader(b), int(c)} }
 
-func (in reader) require(ok bool) {
-	if !ok {
-		in.Fail()
-	}
-}
-
-// maxCounter keeps numbers and ballots far from overflow.
-const maxCounter = 1 << 62
-
-func (in reader) counter() uint64 {
-	n := in.Uint()
-	in.require(n < maxCounter)
-	return n
-}
-
 func (in reader) id() id {
-	i := id{engine.ID(in.Byte()), number(in.counter())}
+	i := id{engine.ID(in.Byte()), wire.ReadCounter[number](in.Reader)}
 	if int(i.coordinator) >= in.members || i.number == 0 {
 		in.Fail()
 		return id{}
@@ -236,22 +221,22 @@ func (in reader) id() id {
 }
 
 func (in reader) ballot() ballot {
-	b := ballot(in.counter())
-	in.require(b == 0 || b.round() > 0 && int(b.owner(id{})) < in.members)
+	b := wire.ReadCounter[ballot](in.Reader)
+	in.Require(b == 0 || b.round() > 0 && int(b.owner(id{})) < in.members)
 	return b
 }
 
 func (in reader) vector() vector {
 	v := make(vector, in.members)
 	for c := range v {
-		v[c] = number(in.counter())
+		v[c] = wire.ReadCounter[number](in.Reader)
 	}
 	return v
 }
 
 func (in reader) deps(of id) vector {
 	v := in.vector()
-	in.require(v[of.coordinator] == of.number-1)
+	in.Require(v[of.coordinator] == of.number-1)
 	return v
 }
 
@@ -264,8 +249,10 @@ func (in reader) optionalDeps(of id) vector {
 
 func (in reader) value(of id) value {
 	v := value{in.optionalDeps(of), in.Bytes()}
-	in.require(!v.isNop() || v.batch == nil)
+	in.Require(!v.isNop() || v.batch == nil)
 	return v
 }
 
-func (in reader) progress() progress { return progress{engine.Index(in.counter()), in.vector()} }
+func (in reader) progress() progress {
+	return progress{wire.ReadCounter[engine.Index](in.Reader), in.vector()}
+}

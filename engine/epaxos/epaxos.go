@@ -2,6 +2,7 @@ package epaxos
 
 import (
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/cft"
 	"github.com/synod/synod/internal/quorum"
 )
 
@@ -13,12 +14,9 @@ type protocol struct{}
 func (protocol) Name() string { return "epaxos" }
 
 func (protocol) Model(total engine.Weight) engine.Model {
-	return engine.Model{
-		Down:       total - min(total, quorum.Majority(total)),
-		MinMembers: 1,
-		Timing:     "none for safety; bounded delays, in the end, for progress",
-		Finality:   "certain, once a quorum has synced a batch and all that it depends on",
-	}
+	m := cft.Model(total)
+	m.Finality = "certain, once a quorum has synced a batch and all that it depends on"
+	return m
 }
 
 func (protocol) New(cfg engine.Config) (engine.Engine, engine.Decoder) {

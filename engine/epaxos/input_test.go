@@ -9,6 +9,7 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/story"
+	"github.com/synod/synod/internal/wire"
 )
 
 // These tests give one member what no sound peer or disk would.
@@ -89,7 +90,7 @@ func TestDecoderRefusesNonsense(t *testing.T) {
 	for why, m := range map[string]engine.Message{
 		"a stranger's instance":           commit{id{3, 1}, value{}},
 		"instance 0":                      commit{id{1, 0}, value{}},
-		"a number near overflow":          commit{id{1, maxCounter}, value{}},
+		"a number near overflow":          commit{id{1, wire.CounterLimit}, value{}},
 		"a short vector":                  preAcceptOK{i, vector{0, 0}},
 		"an instance that needs itself":   preAcceptOK{i, vector{0, 1, 0}},
 		"a pre-accept with no batch":      preAccept{i, value{deps: v.deps}},

@@ -41,8 +41,8 @@ func (c codec) decodeRecord(b []byte) (state, error) {
 	s := state{id: in.id()}
 	s.joined, s.voted, s.phase = in.ballot(), in.ballot(), phase(in.Byte())
 	s.deps, s.initDeps, s.batch = in.optionalDeps(s.id), in.optionalDeps(s.id), in.Rest()
-	in.require(s.phase <= committed && s.voted <= s.joined)
-	in.require(s.phase != preAccepted || s.deps != nil && s.initDeps != nil)
+	in.Require(s.phase <= committed && s.voted <= s.joined)
+	in.Require(s.phase != preAccepted || s.deps != nil && s.initDeps != nil)
 	return s, in.End()
 }
 

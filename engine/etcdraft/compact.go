@@ -19,7 +19,7 @@ func positionOf(c engine.Checkpoint) (position, error) {
 		return position{}, nil
 	}
 	in := wire.NewReader(c.Resume)
-	p := position{uint64(c.Index), readCounter(in)}
+	p := position{uint64(c.Index), wire.ReadCounter[uint64](in)}
 	if in.End() != nil || p.term == 0 {
 		return p, fmt.Errorf("etcdraft: the checkpoint at %d was not made by this engine: %w", c.Index, wire.ErrMalformed)
 	}

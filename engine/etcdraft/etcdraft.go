@@ -9,7 +9,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/synod/synod/engine"
-	"github.com/synod/synod/internal/quorum"
+	"github.com/synod/synod/internal/cft"
 )
 
 // Protocol returns etcd's Raft. Its engines are also an [engine.Reader] and an
@@ -21,13 +21,9 @@ type protocol struct{}
 func (protocol) Name() string { return "etcdraft" }
 
 func (protocol) Model(total engine.Weight) engine.Model {
-	return engine.Model{
-		Down:         total - min(total, quorum.Majority(total)),
-		EqualWeights: true,
-		MinMembers:   1,
-		Timing:       "none for safety; bounded delays, in the end, for progress",
-		Finality:     "certain, once a majority has synced",
-	}
+	m := cft.Model(total)
+	m.EqualWeights = true
+	return m
 }
 
 func (protocol) New(cfg engine.Config) (engine.Engine, engine.Decoder) {

@@ -73,11 +73,11 @@ func (s *storage) replay(seq engine.Seq, record []byte) error {
 	in := wire.NewReader(record)
 	switch in.Byte() {
 	case voteRecord:
-		s.term, s.vote = readCounter(in), readCounter(in)
+		s.term, s.vote = wire.ReadCounter[uint64](in), wire.ReadCounter[uint64](in)
 	case resetRecord:
 		s.reset(readPosition(in))
 	case entryRecord:
-		at, commit, batch := readPosition(in), readCounter(in), in.Rest()
+		at, commit, batch := readPosition(in), wire.ReadCounter[uint64](in), in.Rest()
 		if at.index == 0 || commit > at.index {
 			return wire.ErrMalformed
 		}

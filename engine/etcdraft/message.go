@@ -77,12 +77,12 @@ func (m message) Append(b []byte) []byte {
 func decode(_ engine.ID, b []byte) (engine.Message, error) {
 	in := wire.NewReader(b)
 	m := message{
-		kind: pb.MessageType(in.Byte()), term: readCounter(in), at: readPosition(in),
-		commit: readCounter(in), hint: readCounter(in), reject: in.Bool(), context: in.Bytes(),
+		kind: pb.MessageType(in.Byte()), term: wire.ReadCounter[uint64](in), at: readPosition(in),
+		commit: wire.ReadCounter[uint64](in), hint: wire.ReadCounter[uint64](in), reject: in.Bool(), context: in.Bytes(),
 	}
 	m.entries = make([]*pb.Entry, in.Count())
 	for i := range m.entries {
-		m.entries[i] = newEntry(position{m.at.index + 1 + uint64(i), readCounter(in)}, in.Bytes())
+		m.entries[i] = newEntry(position{m.at.index + 1 + uint64(i), wire.ReadCounter[uint64](in)}, in.Bytes())
 	}
 	if in.End() != nil || !m.wellFormed() {
 		return nil, fmt.Errorf("etcdraft: %w", wire.ErrMalformed)
@@ -124,20 +124,10 @@ const counterBytes = 8
 func encodeCounter(n uint64) []byte { return binary.LittleEndian.AppendUint64(nil, n) }
 func decodeCounter(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
-// maxCounter keeps terms and indexes far from overflow.
-const maxCounter = 1 << 62
-
-func readCounter(in *wire.Reader) uint64 {
-	n := in.Uint()
-	if n >= maxCounter {
-		in.Fail()
-		return 0
-	}
-	return n
-}
-
 func appendPosition(b []byte, p position) []byte {
 	return wire.AppendUint(wire.AppendUint(b, p.index), p.term)
 }
 
-func readPosition(in *wire.Reader) position { return position{readCounter(in), readCounter(in)} }
+func readPosition(in *wire.Reader) position {
+	return position{wire.ReadCounter[uint64](in), wire.ReadCounter[uint64](in)}
+}

@@ -70,17 +70,17 @@ func decoder(members int) engine.Decoder {
 	return cft.Decoder("paxos", func(in *wire.Reader, from engine.ID, kind byte) engine.Message {
 		switch kind {
 		case kindCanvass:
-			return canvass{cft.ReadCounter[ballot](in), cft.ReadIndex(in)}
+			return canvass{wire.ReadCounter[ballot](in), cft.ReadIndex(in)}
 		case kindSupport:
-			return support{cft.ReadCounter[ballot](in)}
+			return support{wire.ReadCounter[ballot](in)}
 		case kindFetch:
 			return fetch{cft.ReadIndex(in)}
 		case kindChosen:
 			return chosen{cft.ReadPiece(in)}
 		}
 
-		b := cft.ReadCounter[ballot](in)
-		cft.Require(in, b > 0)
+		b := wire.ReadCounter[ballot](in)
+		in.Require(b > 0)
 		switch kind {
 		case kindPreempted:
 			return preempted{b}
@@ -88,7 +88,7 @@ func decoder(members int) engine.Decoder {
 			return promise{b, cft.ReadPiece(in)}
 		case kindAccepted:
 			m := accepted{b, cft.ReadIndex(in), cft.ReadIndex(in)}
-			cft.Require(in, m.after < m.last)
+			in.Require(m.after < m.last)
 			return m
 		case kindFlushed:
 			return flushed{b, cft.ReadIndex(in)}
@@ -96,7 +96,7 @@ func decoder(members int) engine.Decoder {
 			return heartbeatReply{b, cft.ReadEcho(in)}
 		}
 
-		cft.Require(in, b.owner(members) == from)
+		in.Require(b.owner(members) == from)
 		switch kind {
 		case kindTakeOver:
 			return takeOver{b}
@@ -104,7 +104,7 @@ func decoder(members int) engine.Decoder {
 			return prepare{b, cft.ReadIndex(in)}
 		case kindAccept:
 			m := accept{b, cft.ReadRun(in, cft.Stamp(b), cft.Stamp(b))}
-			cft.Require(in, len(m.values.Entries) > 0)
+			in.Require(len(m.values.Entries) > 0)
 			return m
 		case kindCommitNotice:
 			return commitNotice{b, cft.ReadIndex(in)}

@@ -20,7 +20,7 @@ func (p *paxos) raisePromise(env engine.Env, b ballot) {
 }
 
 func (p *paxos) Start(env engine.Env, from engine.Checkpoint, journal iter.Seq2[engine.Seq, []byte]) error {
-	if err := p.Resume(env, from, journal, func(in *wire.Reader) { p.promised = cft.ReadCounter[ballot](in) }); err != nil {
+	if err := p.Resume(env, from, journal, func(in *wire.Reader) { p.promised = wire.ReadCounter[ballot](in) }); err != nil {
 		return fmt.Errorf("paxos: %w", err)
 	}
 	// If there is a leader, its followers refuse the canvass and no harm is done.

@@ -25,10 +25,6 @@ const (
 	kindReadReply
 )
 
-// maxCounter bounds terms and indexes far above any real one, so that adding
-// to them cannot overflow.
-const maxCounter = 1 << 62
-
 func header(b []byte, kind byte, t term) []byte { return wire.AppendUint(append(b, kind), t) }
 
 func appendPosition(b []byte, p position) []byte {
@@ -105,7 +101,7 @@ func readMessage(in *wire.Reader) engine.Message {
 	switch kind {
 	case kindForward:
 		m := forward{in.Rest()}
-		require(in, m.batch != nil)
+		in.Require(m.batch != nil)
 		return m
 	case kindReadRequest:
 		return readRequest{engine.Tag(in.Uint())}
@@ -114,7 +110,7 @@ func readMessage(in *wire.Reader) engine.Message {
 	}
 
 	t := readTerm(in)
-	require(in, t > 0 || kind == kindPreVoteRequest || kind == kindPreVote)
+	in.Require(t > 0 || kind == kindPreVoteRequest || kind == kindPreVote)
 	switch kind {
 	case kindPreVoteRequest:
 		return preVoteRequest{t, readPositionUpTo(in, t)}
@@ -154,37 +150,23 @@ func readAppend(in *wire.Reader, t term) appendEntries {
 		}
 		m.entries, floor = append(m.entries, e), e.term
 	}
-	require(in, len(m.entries) > 0 && m.lastIndex() < maxCounter)
+	in.Require(len(m.entries) > 0 && m.lastIndex() < wire.CounterLimit)
 	return m
 }
 
-func readTerm(in *wire.Reader) term {
-	t := term(in.Uint())
-	require(in, t < maxCounter)
-	return t
-}
+func readTerm(in *wire.Reader) term { return wire.ReadCounter[term](in) }
 
-func readIndex(in *wire.Reader) engine.Index {
-	i := engine.Index(in.Uint())
-	require(in, i < maxCounter)
-	return i
-}
+func readIndex(in *wire.Reader) engine.Index { return wire.ReadCounter[engine.Index](in) }
 
 func readPosition(in *wire.Reader) position {
 	p := position{readIndex(in), readTerm(in)}
-	require(in, (p.index == 0) == (p.term == 0))
+	in.Require((p.index == 0) == (p.term == 0))
 	return p
 }
 
 // readPositionUpTo reads a position whose term is no later than t.
 func readPositionUpTo(in *wire.Reader, t term) position {
 	p := readPosition(in)
-	require(in, p.term <= t)
+	in.Require(p.term <= t)
 	return p
-}
-
-func require(in *wire.Reader, ok bool) {
-	if !ok {
-		in.Fail()
-	}
 }

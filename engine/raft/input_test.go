@@ -10,6 +10,7 @@ import (
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/story"
+	"github.com/synod/synod/internal/wire"
 )
 
 // These tests give one member what no sound peer or disk would.
@@ -119,7 +120,7 @@ func TestDecoderRefusesNonsense(t *testing.T) {
 		"an unknown kind":          {99, 1},
 		"a trailing byte":          append(vote{1}.Append(nil), 0),
 		"a vote in no term":        vote{0}.Append(nil),
-		"a term near overflow":     newerTerm{maxCounter}.Append(nil),
+		"a term near overflow":     newerTerm{wire.CounterLimit}.Append(nil),
 		"an entry with no term":    preVoteRequest{1, position{1, 0}}.Append(nil),
 		"a log ahead of its term":  voteRequest{2, position{1, 2}}.Append(nil),
 		"an empty append":          appendEntries{term: 1}.Append(nil),

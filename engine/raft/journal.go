@@ -66,10 +66,10 @@ func decodeRecord(b []byte) (record, error) {
 	switch rec.kind {
 	case voteRecord:
 		rec.term, rec.vote = readTerm(in), engine.ID(in.Int())
-		require(in, rec.vote >= engine.Nobody && rec.vote < engine.MaxMembers)
+		in.Require(rec.vote >= engine.Nobody && rec.vote < engine.MaxMembers)
 	case entryRecord:
 		rec.at, rec.commit, rec.batch = readPosition(in), readIndex(in), in.Rest()
-		require(in, rec.at.index > 0 && rec.commit <= rec.at.index)
+		in.Require(rec.at.index > 0 && rec.commit <= rec.at.index)
 	case resetRecord:
 		rec.at = readPosition(in)
 	default:

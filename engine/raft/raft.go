@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/synod/synod/engine"
+	"github.com/synod/synod/internal/cft"
 	"github.com/synod/synod/internal/quorum"
 )
 
@@ -15,14 +16,7 @@ type protocol struct{}
 
 func (protocol) Name() string { return "raft" }
 
-func (protocol) Model(total engine.Weight) engine.Model {
-	return engine.Model{
-		Down:       total - min(total, quorum.Majority(total)),
-		MinMembers: 1,
-		Timing:     "none for safety; bounded delays, in the end, for progress",
-		Finality:   "certain, once a majority has synced",
-	}
-}
+func (protocol) Model(total engine.Weight) engine.Model { return cft.Model(total) }
 
 func (protocol) New(cfg engine.Config) (engine.Engine, engine.Decoder) {
 	r := &raft{

@@ -56,8 +56,8 @@ func (m newState) Append(b []byte) []byte { return m.log.Append(cft.Header(b, ki
 
 func decoder(voters []engine.ID) engine.Decoder {
 	return cft.Decoder("vr", func(in *wire.Reader, from engine.ID, kind byte) engine.Message {
-		w := cft.ReadCounter[view](in)
-		cft.Require(in, w > 0)
+		w := wire.ReadCounter[view](in)
+		in.Require(w > 0)
 		switch kind {
 		case kindPrepareOK:
 			return prepareOK{w, cft.ReadIndex(in)}
@@ -67,7 +67,7 @@ func decoder(voters []engine.ID) engine.Decoder {
 			return startViewChange{w, in.Bool()}
 		case kindDoViewChange:
 			m := doViewChange{w, view(in.Uint()), cft.ReadPiece(in)}
-			cft.Require(in, m.lastNormal < w)
+			in.Require(m.lastNormal < w)
 			return m
 		case kindGetState:
 			return getState{w, cft.ReadIndex(in)}
@@ -75,11 +75,11 @@ func decoder(voters []engine.ID) engine.Decoder {
 			return newState{w, cft.ReadPiece(in)}
 		}
 
-		cft.Require(in, w.primary(voters) == from)
+		in.Require(w.primary(voters) == from)
 		switch kind {
 		case kindPrepare:
 			m := prepare{w, cft.ReadRun(in, 0, 0)}
-			cft.Require(in, len(m.ops.Entries) > 0)
+			in.Require(len(m.ops.Entries) > 0)
 			return m
 		case kindCommit:
 			return commit{w, cft.ReadIndex(in)}

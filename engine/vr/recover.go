@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/synod/synod/engine"
-	"github.com/synod/synod/internal/cft"
 	"github.com/synod/synod/internal/wire"
 )
 
@@ -14,8 +13,8 @@ import (
 func (v *vr) state() []byte { return wire.AppendUint(wire.AppendUint(nil, v.view), v.lastNormal) }
 
 func (v *vr) readState(in *wire.Reader) {
-	v.view, v.lastNormal = cft.ReadCounter[view](in), cft.ReadCounter[view](in)
-	cft.Require(in, v.lastNormal <= v.view)
+	v.view, v.lastNormal = wire.ReadCounter[view](in), wire.ReadCounter[view](in)
+	in.Require(v.lastNormal <= v.view)
 }
 
 // enter leaves the present view for a later one. The log stays as it is.

@@ -66,8 +66,8 @@ func (m propose) Append(b []byte) []byte {
 }
 
 func readMessage(in *wire.Reader, _ engine.ID, kind byte) engine.Message {
-	e := cft.ReadCounter[epoch](in)
-	cft.Require(in, e > 0 || kind == kindNominate || kind == kindCurrentEpoch)
+	e := wire.ReadCounter[epoch](in)
+	in.Require(e > 0 || kind == kindNominate || kind == kindCurrentEpoch)
 	switch kind {
 	case kindNominate:
 		return nominate{e, cft.ReadIndex(in)}
@@ -80,8 +80,8 @@ func readMessage(in *wire.Reader, _ engine.ID, kind byte) engine.Message {
 	case kindNewEpoch:
 		return newEpoch{e}
 	case kindAckEpoch:
-		m := ackEpoch{e, in.Bool(), epoch(in.Uint()), zxid{cft.ReadCounter[epoch](in), cft.ReadIndex(in)}, cft.ReadPiece(in)}
-		cft.Require(in, m.current <= e && m.last.counter == m.history.Last)
+		m := ackEpoch{e, in.Bool(), epoch(in.Uint()), zxid{wire.ReadCounter[epoch](in), cft.ReadIndex(in)}, cft.ReadPiece(in)}
+		in.Require(m.current <= e && m.last.counter == m.history.Last)
 		return m
 	case kindGetHistory:
 		return getHistory{e, cft.ReadIndex(in)}
@@ -99,7 +99,7 @@ func readMessage(in *wire.Reader, _ engine.ID, kind byte) engine.Message {
 		return commitLeader{e, cft.ReadIndex(in)}
 	case kindPropose:
 		m := propose{e, cft.ReadRun(in, cft.Stamp(e), cft.Stamp(e))}
-		cft.Require(in, len(m.transactions.Entries) > 0)
+		in.Require(len(m.transactions.Entries) > 0)
 		return m
 	case kindAck:
 		return ack{e, cft.ReadIndex(in)}

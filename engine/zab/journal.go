@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/synod/synod/engine"
-	"github.com/synod/synod/internal/cft"
 	"github.com/synod/synod/internal/wire"
 )
 
@@ -16,8 +15,8 @@ func (z *zab) state() []byte {
 }
 
 func (z *zab) readState(in *wire.Reader) {
-	z.acceptedEpoch, z.currentEpoch = cft.ReadCounter[epoch](in), cft.ReadCounter[epoch](in)
-	cft.Require(in, z.currentEpoch <= z.acceptedEpoch)
+	z.acceptedEpoch, z.currentEpoch = wire.ReadCounter[epoch](in), wire.ReadCounter[epoch](in)
+	in.Require(z.currentEpoch <= z.acceptedEpoch)
 }
 
 // acceptEpoch leaves all earlier epochs. The history stays as it is.

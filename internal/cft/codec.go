@@ -7,26 +7,8 @@ import (
 	"github.com/synod/synod/internal/wire"
 )
 
-// maxCounter bounds terms and indexes far above any real one, so that adding
-// to them cannot overflow.
-const maxCounter = 1 << 62
-
-// Require fails the reader unless ok.
-func Require(in *wire.Reader, ok bool) {
-	if !ok {
-		in.Fail()
-	}
-}
-
-// ReadCounter reads a term, or any number that only ever grows by small steps.
-func ReadCounter[T ~uint64](in *wire.Reader) T {
-	n := in.Uint()
-	Require(in, n < maxCounter)
-	return T(n)
-}
-
 // ReadIndex reads an index.
-func ReadIndex(in *wire.Reader) engine.Index { return ReadCounter[engine.Index](in) }
+func ReadIndex(in *wire.Reader) engine.Index { return wire.ReadCounter[engine.Index](in) }
 
 // Header begins a message with its kind and its term.
 func Header[T ~uint64](b []byte, kind byte, term T) []byte {
@@ -57,7 +39,7 @@ func ReadRun(in *wire.Reader, lowest, highest Stamp) Run {
 	r.Entries = make([]Entry, n)
 	for i := range r.Entries {
 		e := Entry{Stamp(in.Uint()), in.Bytes()}
-		Require(in, lowest <= e.Stamp && e.Stamp <= highest)
+		in.Require(lowest <= e.Stamp && e.Stamp <= highest)
 		r.Entries[i] = e
 	}
 	return r
@@ -78,8 +60,8 @@ func (p Piece) String() string {
 // ReadPiece reads a piece. Its stamps may be of any term, since its sender may
 // have learnt of entries that were committed after its own.
 func ReadPiece(in *wire.Reader) Piece {
-	p := Piece{ReadRun(in, 0, maxCounter-1), ReadIndex(in), in.Bool()}
-	Require(in, p.Commit <= p.Last && p.Last <= p.Commit+maxSpan && (len(p.Entries) == 0 || p.End() <= p.Last))
+	p := Piece{ReadRun(in, 0, wire.CounterLimit-1), ReadIndex(in), in.Bool()}
+	in.Require(p.Commit <= p.Last && p.Last <= p.Commit+maxSpan && (len(p.Entries) == 0 || p.End() <= p.Last))
 	return p
 }
 

@@ -80,8 +80,8 @@ func decodeRecord(b []byte) (record, error) {
 	case stateRecord:
 		rec.state = in.Rest()
 	case entryRecord, stagedRecord:
-		rec.entry.Stamp, rec.commit, rec.entry.Batch = ReadCounter[Stamp](in), ReadIndex(in), in.Rest()
-		Require(in, rec.index > 0 && rec.commit <= rec.index)
+		rec.entry.Stamp, rec.commit, rec.entry.Batch = wire.ReadCounter[Stamp](in), ReadIndex(in), in.Rest()
+		in.Require(rec.index > 0 && rec.commit <= rec.index)
 	case installRecord:
 		rec.staged, rec.state = in.Uint(), in.Rest()
 	default:

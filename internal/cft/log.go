@@ -174,7 +174,7 @@ func (l *Log) Learn(env engine.Env, p Piece) {
 func (l *Log) stampOf(c engine.Checkpoint) (stamp Stamp, _ error) {
 	in := wire.NewReader(c.Resume)
 	if l.stamps == AgreedStamps && c.Index > 0 {
-		stamp = ReadCounter[Stamp](in)
+		stamp = wire.ReadCounter[Stamp](in)
 	}
 	if err := in.End(); err != nil {
 		return 0, fmt.Errorf("the checkpoint at %d was not made by this engine: %w", c.Index, err)

@@ -46,7 +46,7 @@ func Decoder(protocol string, read func(in *wire.Reader, from engine.ID, kind by
 		switch kind := in.Byte(); kind {
 		case kindForward:
 			batch := in.Rest()
-			Require(in, batch != nil)
+			in.Require(batch != nil)
 			m = Forwarded{batch}
 		case kindReadRequest:
 			m = readRequest{engine.Tag(in.Uint())}
