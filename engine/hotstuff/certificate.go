@@ -135,7 +135,7 @@ func readTimeoutCert(r *wire.Reader) timeoutCert {
 	last := engine.Nobody
 	for range r.Count() {
 		t := bft.Vote{Signer: engine.ID(r.Byte()), Claim: timeoutClaim(tc.round, readRound(r))}
-		copy(t.Signature[:], r.Fixed(len(t.Signature)))
+		r.Fill(t.Signature[:])
 		if t.Signer <= last || t.Signer >= engine.MaxMembers {
 			r.Fail()
 			break

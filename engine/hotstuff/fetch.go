@@ -56,7 +56,7 @@ func (h *hotstuff) fetch(env engine.Env) {
 		return
 	}
 	for range h.c.Everyone {
-		if !f.unanswered && f.source != h.c.Self && h.c.isVoter(f.source) && !h.reputation.absent.Has(f.source) {
+		if !f.unanswered && f.source != h.c.Self && h.c.IsVoter(f.source) && !h.reputation.absent.Has(f.source) {
 			env.SendEarly(blockRequest{want}, f.source)
 			break
 		}

@@ -127,7 +127,7 @@ func (h *hotstuff) Status() engine.Status {
 	switch {
 	case s.Leader == h.c.Self:
 		s.Role = "leader"
-	case !h.c.isVoter(h.c.Self):
+	case !h.c.IsVoter(h.c.Self):
 		s.Role = "learner"
 	}
 	switch up := h.archive.Reachable(); {

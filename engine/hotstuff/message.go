@@ -123,7 +123,7 @@ func (c committee) readWarrant(r *wire.Reader) warrant {
 
 func (c committee) readVoteOf(r *wire.Reader, from engine.ID, kind string) bft.Vote {
 	v := c.ReadVote(r, kind)
-	if v.Signer != from || !c.isVoter(from) || v.Height != 0 || v.Round == 0 {
+	if v.Signer != from || !c.IsVoter(from) || v.Height != 0 || v.Round == 0 {
 		r.Fail()
 	}
 	return v

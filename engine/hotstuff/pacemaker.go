@@ -78,7 +78,7 @@ func (h *hotstuff) hasTimedOut() bool { return h.promises.timedOut >= h.round() 
 // deadline says when to give up on the present turn, and why.
 func (h *hotstuff) deadline() (engine.Time, engine.Branch) {
 	p, since := &h.pacemaker, h.pool.WaitingSince()
-	if since == engine.Never || !h.c.isVoter(h.c.Self) {
+	if since == engine.Never || !h.c.IsVoter(h.c.Self) {
 		return engine.Never, ""
 	}
 	start, leads := max(since, p.enteredAt), h.leader() == h.c.Self
@@ -146,7 +146,7 @@ func (h *hotstuff) onTimeout(env engine.Env, from engine.ID, m timeout) {
 	switch gone := timeouts.Voters(); {
 	case h.c.IsQuorum(gone):
 		tc := timeoutCert{round: end}
-		for _, id := range h.c.voters {
+		for _, id := range h.c.Voters {
 			if t, ok := timeouts.Vote(id); ok {
 				tc.timeouts = append(tc.timeouts, t)
 			}
@@ -161,7 +161,7 @@ func (h *hotstuff) onTimeout(env engine.Env, from engine.ID, m timeout) {
 // joinTimeout gives up on a turn that can certify nothing more. Others may need
 // this member's timeout for their TC, even if it has a TC of its own.
 func (h *hotstuff) joinTimeout(env engine.Env) {
-	if h.c.isVoter(h.c.Self) && !h.hasTimedOut() {
+	if h.c.IsVoter(h.c.Self) && !h.hasTimedOut() {
 		h.timeOut(env, branchTimeoutJoined)
 	}
 }

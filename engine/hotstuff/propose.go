@@ -38,7 +38,7 @@ func (h *hotstuff) lead(env engine.Env) {
 	case h.leadAt(env) <= env.Now():
 		env.Note(branchProposalResent)
 		voted := h.tally(h.round()).Voters()
-		h.sendProposal(env, slices.DeleteFunc(slices.Clone(h.c.voters), voted.Has))
+		h.sendProposal(env, slices.DeleteFunc(slices.Clone(h.c.Voters), voted.Has))
 	}
 	h.leading.certified = false
 }

@@ -47,7 +47,7 @@ func (rep *reputation) failed(r round) {
 	if leader == rep.c.Self {
 		return
 	}
-	rec, turns := &rep.records[leader], uint64(len(rep.c.voters))
+	rec, turns := &rep.records[leader], uint64(len(rep.c.Voters))
 	rec.strikes = min(rec.strikes+1, maxStrikes)
 	for range rec.strikes {
 		turns *= benchFactor
@@ -55,7 +55,7 @@ func (rep *reputation) failed(r round) {
 	rec.benchedThrough = r.turn() + turns
 
 	var bench quorum.Set
-	for _, id := range rep.c.voters {
+	for _, id := range rep.c.Voters {
 		if rep.records[id].benchedThrough > r.turn() {
 			bench.Add(id)
 		}

@@ -19,7 +19,7 @@ func (h *hotstuff) onProposal(env engine.Env, leader engine.ID, m proposal) {
 	}
 	b := &block{ref: ref{m.header.round, m.header.parent.height + 1, m.vote.Digest}, header: m.header, payload: m.payload}
 	switch {
-	case b.round < h.round() || !h.c.isVoter(h.c.Self):
+	case b.round < h.round() || !h.c.IsVoter(h.c.Self):
 	case b.ref == h.promises.voted:
 		env.Note(branchVoteRepeated)
 		env.Send(vote{h.c.Sign(voteClaim(b.ref))}, leader)

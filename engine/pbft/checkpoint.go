@@ -70,7 +70,7 @@ func (p *pbft) announceCheckpoint(env engine.Env) {
 
 // sendCheckpoint votes for this member's last checkpoint, unless it is stable already.
 func (p *pbft) sendCheckpoint(env engine.Env, to ...engine.ID) {
-	if p.isVoter(p.Self) && p.lastCheckpoint() > p.low() {
+	if p.IsVoter(p.Self) && p.lastCheckpoint() > p.low() {
 		env.Send(checkpoint{p.Sign(p.ownCheckpoint())}, to...)
 	}
 }

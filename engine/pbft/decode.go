@@ -24,7 +24,7 @@ func (g group) decode(from engine.ID, b []byte) (engine.Message, error) {
 		m = commit{r.numberedVote(commitClaim)}
 	case checkpointKind:
 		v := r.vote(checkpointClaim)
-		r.require(isCheckpoint(v.Slot))
+		r.Require(isCheckpoint(v.Slot))
 		m = checkpoint{v}
 	case stableKind:
 		m = stableCheckpoint{r.stableCheckpoint()}
@@ -57,20 +57,12 @@ type reader struct {
 	g group
 }
 
-// require fails the reader unless ok, which it returns.
-func (r reader) require(ok bool) bool {
-	if !ok {
-		r.Fail()
-	}
-	return ok
-}
-
 func (r reader) index() engine.Index { return engine.Index(bft.ReadPosition(r.Reader)) }
 
 func (r reader) view() view { return view(bft.ReadPosition(r.Reader)) }
 
 func (r reader) count(limit int) int {
-	if n := r.Count(); r.require(n <= limit) {
+	if n := r.Count(); r.Require(n <= limit) {
 		return n
 	}
 	return 0
@@ -78,25 +70,25 @@ func (r reader) count(limit int) int {
 
 func (r reader) vote(kind string) bft.Vote {
 	v := r.g.ReadVote(r.Reader, kind)
-	r.require(r.g.isVoter(v.Signer))
+	r.Require(r.g.IsVoter(v.Signer))
 	return v
 }
 
 func (r reader) numberedVote(kind string) bft.Vote {
 	v := r.vote(kind)
-	r.require(v.Height > 0)
+	r.Require(v.Height > 0)
 	return v
 }
 
 func (r reader) prePrepare() prePrepare {
 	m := prePrepare{r.numberedVote(prepareClaim), bft.ReadPayload(r.Reader)}
-	r.require(m.Signer == r.g.primary(view(m.Round)) && m.Digest == m.payload.Digest())
+	r.Require(m.Signer == r.g.primary(view(m.Round)) && m.Digest == m.payload.Digest())
 	return m
 }
 
 func (r reader) stableCheckpoint() bft.Certificate {
 	cert := r.g.ReadCertificate(r.Reader, checkpointClaim)
-	r.require(isCheckpoint(cert.Slot))
+	r.Require(isCheckpoint(cert.Slot))
 	return cert
 }
 
@@ -107,11 +99,11 @@ func (r reader) report() report {
 	previous := m.stable
 	for range r.count(window) {
 		n, v := r.index(), r.view()
-		r.require(n > previous && n <= m.stable+window && v < m.view())
+		r.Require(n > previous && n <= m.stable+window && v < m.view())
 		m.prepared = append(m.prepared, engine.Claim{Slot: at(prepareClaim, n, v), Digest: bft.ReadDigest(r.Reader)})
 		previous = n
 	}
-	r.require(m.Height == 0 && m.Round > 0 && m.stable%period == 0 && m.Digest == m.digest())
+	r.Require(m.Height == 0 && m.Round > 0 && m.stable%period == 0 && m.Digest == m.digest())
 	return m
 }
 
@@ -119,11 +111,11 @@ func (r reader) report() report {
 func (r reader) evidence(s summary) (e evidence) {
 	if s.stable > 0 {
 		e.stable = r.stableCheckpoint()
-		r.require(engine.Index(e.stable.Height) == s.stable)
+		r.Require(engine.Index(e.stable.Height) == s.stable)
 	}
 	for _, claim := range s.prepared {
 		cert := r.g.ReadCertificate(r.Reader, prepareClaim)
-		if !r.require(cert.Claim == claim) {
+		if !r.Require(cert.Claim == claim) {
 			break
 		}
 		e.prepared = append(e.prepared, cert)
@@ -134,7 +126,7 @@ func (r reader) evidence(s summary) (e evidence) {
 func (r reader) viewChange(from engine.ID) viewChange {
 	m := viewChange{report: r.report()}
 	// Passed on, it could be stripped of its evidence, and shadow the whole one.
-	r.require(m.Signer == from)
+	r.Require(m.Signer == from)
 	if r.Bool() {
 		e := r.evidence(m.summary)
 		m.evidence = &e
@@ -144,17 +136,17 @@ func (r reader) viewChange(from engine.ID) viewChange {
 
 func (r reader) newView() newView {
 	m := newView{Vote: r.vote(newViewClaim)}
-	r.require(m.Height == 0 && m.Signer == r.g.primary(m.view()))
+	r.Require(m.Height == 0 && m.Signer == r.g.primary(m.view()))
 	var signers quorum.Set
-	for range r.count(len(r.g.voters)) {
+	for range r.count(len(r.g.Voters)) {
 		next := r.report()
-		if !r.require(next.view() == m.view() && signers>>next.Signer == 0) {
+		if !r.Require(next.view() == m.view() && signers>>next.Signer == 0) {
 			break
 		}
 		signers.Add(next.Signer)
 		m.reports = append(m.reports, next)
 	}
-	r.require(r.g.IsQuorum(signers) && m.Digest == digestOfReports(m.reports))
+	r.Require(r.g.IsQuorum(signers) && m.Digest == digestOfReports(m.reports))
 	m.evidence = r.evidence(merge(m.reports))
 	return m
 }
@@ -162,6 +154,6 @@ func (r reader) newView() newView {
 func (r reader) status() status {
 	m := status{asking: r.Bool(), view: r.view(), installed: r.view(), stable: r.index(), last: r.index()}
 	m.accepted, m.prepared, m.committed = numbers(r.Uint()), numbers(r.Uint()), numbers(r.Uint())
-	r.require(m.installed <= m.view)
+	r.Require(m.installed <= m.view)
 	return m
 }

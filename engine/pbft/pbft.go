@@ -44,25 +44,11 @@ const (
 type view uint64
 
 // A group is the members of an epoch. It never changes, so the decoder shares it.
-type group struct {
-	*bft.Committee
-	// voters are the members that have weight.
-	voters []engine.ID
-}
+type group struct{ *bft.Committee }
 
-func newGroup(cfg engine.Config) group {
-	g := group{Committee: bft.NewCommittee(cfg)}
-	for _, id := range g.Everyone {
-		if g.isVoter(id) {
-			g.voters = append(g.voters, id)
-		}
-	}
-	return g
-}
+func newGroup(cfg engine.Config) group { return group{bft.NewCommittee(cfg)} }
 
-func (g group) isVoter(id engine.ID) bool { return g.Weights[id] > 0 }
-
-func (g group) primary(v view) engine.ID { return g.voters[v%view(len(g.voters))] }
+func (g group) primary(v view) engine.ID { return g.Voters[v%view(len(g.Voters))] }
 
 // pbft is one member's engine.
 type pbft struct {
@@ -98,7 +84,7 @@ func (p *pbft) last() engine.Index { return p.archive.Last() }
 
 func (p *pbft) changing() bool { return p.view != p.installed }
 
-func (p *pbft) voting() bool { return !p.changing() && p.isVoter(p.Self) }
+func (p *pbft) voting() bool { return !p.changing() && p.IsVoter(p.Self) }
 
 func (p *pbft) leading() bool { return !p.changing() && p.primary(p.view) == p.Self }
 
@@ -192,7 +178,7 @@ func (p *pbft) finish(env engine.Env) {
 func (p *pbft) Status() engine.Status {
 	s := engine.Status{Role: "backup", Leader: p.workingPrimary(), Term: uint64(p.view), Appended: max(p.assigned, p.last())}
 	switch {
-	case !p.isVoter(p.Self):
+	case !p.IsVoter(p.Self):
 		s.Role = "learner"
 	case p.changing():
 		s.Role = "view-changer"

@@ -76,7 +76,7 @@ func (p *pbft) expiry() engine.Time {
 	t, patience := &p.timer, p.patience()
 	start := max(t.since, t.connected)
 	switch {
-	case start == engine.Never || !p.isVoter(p.Self):
+	case start == engine.Never || !p.IsVoter(p.Self):
 		return engine.Never
 	case p.changing() && !p.archive.Reachable().Has(p.primary(p.view)):
 		return start.Add(patience / 4)

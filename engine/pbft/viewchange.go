@@ -52,7 +52,7 @@ func (p *pbft) onViewChange(env engine.Env, m viewChange) {
 	// Liars alone cannot force a change, and one that an honest member wants
 	// need not wait for this member's timer.
 	v := quorum.Reached(p.Weights, p.Lying+1, func(id engine.ID) view { return p.changes[id].view() })
-	if v > p.view && p.isVoter(p.Self) {
+	if v > p.view && p.IsVoter(p.Self) {
 		env.Note(branchJoin)
 		p.changeView(env, v)
 	} else {
@@ -62,7 +62,7 @@ func (p *pbft) onViewChange(env engine.Env, m viewChange) {
 
 // past returns the members that are known to have given up view v.
 func (p *pbft) past(v view) (s quorum.Set) {
-	for _, id := range p.voters {
+	for _, id := range p.Voters {
 		if p.changes[id].view() > v {
 			s.Add(id)
 		}
@@ -85,11 +85,6 @@ func (p *pbft) countViewChanges(env engine.Env) {
 // accuseIfTwoFaced compares two statements of one member for one view.
 func accuseIfTwoFaced(env engine.Env, a, b bft.Vote) {
 	if a.Digest != b.Digest {
-		env.Accuse(engine.Equivocation{
-			Signer:     a.Signer,
-			Slot:       a.Slot,
-			Digests:    [2]engine.Digest{a.Digest, b.Digest},
-			Signatures: [2]engine.Signature{a.Signature, b.Signature},
-		})
+		env.Accuse(a.Against(b))
 	}
 }

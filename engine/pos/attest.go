@@ -35,7 +35,7 @@ func readAttestation(c *bft.Committee, r *wire.Reader) (a attestation) {
 		r.Fail()
 	}
 	a.signed.Signer, a.Vote = c.ReadMember(r), casper.ReadVote(c, r)
-	copy(a.signed.Signature[:], r.Fixed(len(a.signed.Signature)))
+	r.Fill(a.signed.Signature[:])
 	a.signed.Claim = a.Claim()
 	return a
 }

@@ -41,7 +41,7 @@ func NewCommittee(cfg engine.Config) *Committee {
 	c := &Committee{Config: cfg, Quorum: Quorum(total), Lying: Lying(total)}
 	for id := range engine.ID(len(cfg.Weights)) {
 		c.Everyone = append(c.Everyone, id)
-		if cfg.Weights[id] > 0 {
+		if c.IsVoter(id) {
 			c.Voters = append(c.Voters, id)
 		}
 		if id != cfg.Self {
@@ -50,6 +50,9 @@ func NewCommittee(cfg engine.Config) *Committee {
 	}
 	return c
 }
+
+// IsVoter reports whether a member has weight, and so is no learner.
+func (c *Committee) IsVoter(id engine.ID) bool { return c.Weights[id] > 0 }
 
 // IsQuorum reports whether s has more than two thirds of the weight.
 func (c *Committee) IsQuorum(s quorum.Set) bool { return s.Weight(c.Weights) >= c.Quorum }

@@ -69,7 +69,7 @@ func (p *Pool) Receive(env engine.Env, from engine.ID, m Share) {
 	// A batch from a sender that is too far behind to tell is taken once it is
 	// relayed. Otherwise a leader could censor a member unseen, by keeping it behind.
 	if p.recent.holds(m.digest, m.after) || m.after < p.recent.horizon && !m.relayed {
-		env.Note(branchLateShare)
+		env.Note(LateShare)
 		return
 	}
 	i := int(from)

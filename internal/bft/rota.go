@@ -40,30 +40,20 @@ type seat struct {
 // NewRota returns the rota that follows a checkpoint, whose Resume is what
 // Append wrote, or is empty before the first commit.
 func (c *Committee) NewRota(resume []byte) (Rota, error) {
+	rota := Rota{c, make([]seat, len(c.Weights))}
 	if len(resume) == 0 {
-		return Rota{c, make([]seat, len(c.Weights))}, nil
+		return rota, nil
 	}
 	r := wire.NewReader(resume)
-	rota := c.ReadRota(r)
+	for id := range rota.seats {
+		rota.seats[id] = seat{credit: r.Int(), strikes: r.Uint(), bench: r.Uint()}
+		r.Require(rota.seats[id].strikes <= maxStrikes)
+	}
+	r.Require(!c.HasHonest(rota.Benched()))
 	if err := r.End(); err != nil {
 		return Rota{}, fmt.Errorf("the checkpoint was not made by this engine: %w", err)
 	}
 	return rota, nil
-}
-
-// ReadRota reads a rota that is one part of a resume point.
-func (c *Committee) ReadRota(r *wire.Reader) Rota {
-	rota := Rota{c, make([]seat, len(c.Weights))}
-	for id := range rota.seats {
-		rota.seats[id] = seat{credit: r.Int(), strikes: r.Uint(), bench: r.Uint()}
-		if rota.seats[id].strikes > maxStrikes {
-			r.Fail()
-		}
-	}
-	if c.HasHonest(rota.Benched()) {
-		r.Fail()
-	}
-	return rota
 }
 
 // Append appends the rota.
@@ -84,10 +74,8 @@ func (r Rota) Benched() (s quorum.Set) {
 	return s
 }
 
-// Active lists the members that take turns, by ID. It changes only with the
-// bench, which suits an engine whose members pick a round's leader while they
-// are a commit or two apart.
-func (r Rota) Active() []engine.ID {
+// active lists the members that take turns, by ID.
+func (r Rota) active() []engine.ID {
 	return slices.DeleteFunc(slices.Clone(r.c.Everyone), func(id engine.ID) bool {
 		return r.seats[id].bench > 0 || r.c.Weights[id] == 0
 	})
@@ -96,7 +84,7 @@ func (r Rota) Active() []engine.ID {
 // Leader returns who leads an attempt at the next commit, counted from zero.
 // The first attempt goes by weight. The rest go round the other active members.
 func (r Rota) Leader(attempt uint64) engine.ID {
-	active := r.Active()
+	active := r.active()
 	due := func(i int) int64 { return r.seats[active[i]].credit + int64(r.c.Weights[active[i]]) }
 	first := 0
 	for i := range active {
@@ -114,7 +102,7 @@ func (r Rota) Leader(attempt uint64) engine.ID {
 func (r Rota) Next(leader engine.ID, missed quorum.Set) Rota {
 	next := Rota{r.c, slices.Clone(r.seats)}
 	first := &next.seats[r.Leader(0)]
-	for _, id := range r.Active() {
+	for _, id := range r.active() {
 		next.seats[id].credit += int64(r.c.Weights[id])
 		first.credit -= int64(r.c.Weights[id])
 	}

@@ -76,12 +76,12 @@ func ReadPosition(r *wire.Reader) uint64 {
 
 // ReadDigest reads the 32 bytes of a digest.
 func ReadDigest(r *wire.Reader) (d engine.Digest) {
-	copy(d[:], r.Fixed(len(d)))
+	r.Fill(d[:])
 	return d
 }
 
 func readSignature(r *wire.Reader) (s engine.Signature) {
-	copy(s[:], r.Fixed(len(s)))
+	r.Fill(s[:])
 	return s
 }
 

@@ -3,6 +3,7 @@ package blocks
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/synod/synod/engine"
 	"github.com/synod/synod/internal/bft"
@@ -219,13 +220,7 @@ func (s *Store) trim(env engine.Env) {
 
 // after returns the place in the log of the first block above a round.
 func (j *journal) after(round Round) int {
-	i, _ := slices.BinarySearchFunc(j.log, round, func(e entry, round Round) int {
-		if e.reach <= round {
-			return -1
-		}
-		return 1
-	})
-	return i
+	return sort.Search(len(j.log), func(i int) bool { return j.log[i].reach > round })
 }
 
 // readRecords makes blocks of what was loaded for their entries.

@@ -9,8 +9,7 @@
 // with more weight than may lie contradict it, it halts. Otherwise it may take their
 // checkpoint. A member remembers its last 65,536 commits for this, across restarts,
 // but none from before a checkpoint that it downloaded, or that it crashed just after.
-// If no peer remembers so far
-// back, the fork goes unnoticed.
+// If no peer remembers so far back, the fork goes unnoticed.
 //
 // # Stored and sent forms
 //

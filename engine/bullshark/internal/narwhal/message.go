@@ -123,7 +123,7 @@ func readHeader(c *bft.Committee, r *wire.Reader, from engine.ID) *header {
 	h := &header{Head: blocks.ReadHead(c, r), hashes: r.Bytes()}
 	h.Cover(sha256.Sum256(h.hashes))
 	h.signed = bft.Vote{Signer: h.Author, Claim: claimFor(h.Ref)}
-	copy(h.signed.Signature[:], r.Fixed(len(h.signed.Signature)))
+	r.Fill(h.signed.Signature[:])
 	if len(h.hashes)%sha256.Size != 0 || len(h.hashes) > bft.MaxBatches*sha256.Size || h.Author != from ||
 		!dag.IsWellLinked(c, &h.Head) || !c.Keys.Verify(h.Author, h.signed.Claim, h.signed.Signature) {
 		r.Fail()
