@@ -81,7 +81,7 @@ func parseBlock(block *pem.Block, _ []byte) (d Dossier, _ error) {
 	} else if v != format {
 		return d, errDamaged
 	}
-	copy(d.cluster[:], r.Fixed(len(d.cluster)))
+	r.Fill(d.cluster[:])
 	d.epochs = membership.ReadCertificates(r)
 	for range r.Count() {
 		p := ReadProof(r)

@@ -52,8 +52,8 @@ func ReadProof(r *wire.Reader) Proof {
 	p := Proof{Epoch: machine.Epoch(r.Uint()), Liar: machine.MemberID(r.Uint())}
 	p.Signer, p.Slot = engine.ID(r.Int()), engine.Slot{Kind: string(r.Bytes()), Height: r.Uint(), Round: r.Uint()}
 	for i := range p.Digests {
-		copy(p.Digests[i][:], r.Fixed(len(p.Digests[i])))
-		copy(p.Signatures[i][:], r.Fixed(len(p.Signatures[i])))
+		r.Fill(p.Digests[i][:])
+		r.Fill(p.Signatures[i][:])
 	}
 	if p.Kind == engine.Link {
 		p.Second = engine.Slot{Kind: p.Kind, Height: r.Uint(), Round: r.Uint()}

@@ -43,8 +43,8 @@ func AppendCaller(b []byte, c Caller) []byte { return append(append(b, c.Signer[
 
 // ReadCaller decodes a Caller.
 func ReadCaller(r *wire.Reader) (c Caller) {
-	copy(c.Signer[:], r.Fixed(len(c.Signer)))
-	copy(c.Nonce[:], r.Fixed(len(c.Nonce)))
+	r.Fill(c.Signer[:])
+	r.Fill(c.Nonce[:])
 	return c
 }
 
@@ -116,7 +116,7 @@ func (a *Admission) ReadBatch(command []byte) (b Batch, valid bool) {
 	signed := b.Caller.Signer != PublicKey{}
 	var signature engine.Signature
 	if signed {
-		copy(signature[:], r.Fixed(len(signature)))
+		r.Fill(signature[:])
 	}
 	if r.End() != nil || b.Settled > b.Number || b.Number-b.Settled >= SessionWindow || b.Number == 0 && len(b.Writes)+len(b.Questions) > 0 {
 		return b, false

@@ -51,7 +51,7 @@ type source struct {
 func (from source) detach(attached []byte) (c Credentials, call []byte) {
 	switch r := wire.NewReader(attached); r.Byte() {
 	case byToken:
-		copy(c.token[:], r.Fixed(len(c.token)))
+		r.Fill(c.token[:])
 		return c, r.Rest()
 	case byName:
 		if !from.vouches {

@@ -191,7 +191,7 @@ func (s *restorer) readMark(r *wire.Reader) bool {
 func (s *restorer) readReceipt(r *wire.Reader) bool {
 	var request digest
 	key := string(r.Bytes())
-	copy(request[:], r.Fixed(len(request)))
+	r.Fill(request[:])
 	revision, result := r.Int(), r.Bytes()
 	if key == "" || s.receipts.byKey[key] != nil {
 		return false

@@ -65,7 +65,7 @@ func (l *login) append(b []byte) []byte {
 
 func readLogin(r *wire.Reader) *login {
 	l := new(login)
-	copy(l.token[:], r.Fixed(len(l.token)))
+	r.Fill(l.token[:])
 	l.user, l.checked = string(r.Bytes()), edition(r.Uint())
 	return l
 }

@@ -79,7 +79,7 @@ func AppendCertificates(b []byte, certificates []Certificate) []byte {
 func ReadCertificates(r *wire.Reader) (certificates []Certificate) {
 	for n := r.Count(); n > 0; n-- {
 		c := Certificate{Closing: Closing{Next: ReadConfig(r), Index: engine.Index(r.Uint())}}
-		if copy(c.Checkpoint[:], r.Fixed(len(c.Checkpoint))) == 0 {
+		if r.Fill(c.Checkpoint[:]); r.Failed() {
 			return nil
 		}
 		votes := r.Count()
@@ -89,7 +89,7 @@ func ReadCertificates(r *wire.Reader) (certificates []Certificate) {
 		}
 		for range votes {
 			v := Vote{Signer: engine.ID(r.Int())}
-			copy(v.Signature[:], r.Fixed(len(v.Signature)))
+			r.Fill(v.Signature[:])
 			c.Votes = append(c.Votes, v)
 		}
 		certificates = append(certificates, c)

@@ -127,7 +127,7 @@ func (c *Config) Append(b []byte) []byte {
 // ReadConfig decodes a Config.
 func ReadConfig(r *wire.Reader) *Config {
 	c := &Config{}
-	copy(c.Cluster[:], r.Fixed(len(c.Cluster)))
+	r.Fill(c.Cluster[:])
 	c.Epoch, c.Engine = machine.Epoch(r.Uint()), readText(r)
 	c.Byzantine, c.Lying, c.Down = r.Bool(), engine.Weight(r.Uint()), engine.Weight(r.Uint())
 	c.Operator = readKey(r)

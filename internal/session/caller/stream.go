@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -87,12 +88,7 @@ func (s *WatchStream) Close() {
 }
 
 func (s *WatchStream) list() []*watcher {
-	watchers := make([]*watcher, 0, len(s.watchers))
-	for _, w := range s.watchers {
-		watchers = append(watchers, w)
-	}
-	slices.SortFunc(watchers, func(a, b *watcher) int { return cmp.Compare(a.id, b.id) })
-	return watchers
+	return slices.SortedFunc(maps.Values(s.watchers), func(a, b *watcher) int { return cmp.Compare(a.id, b.id) })
 }
 
 // Handle takes a client's request. It answers at once only if too many are waiting.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -202,12 +203,7 @@ type liar struct {
 
 // Liars names the members that have given false answers.
 func (c *Conn) Liars() (names []string) {
-	c.step(func() {
-		for name := range c.liars {
-			names = append(names, name)
-		}
-	})
-	slices.Sort(names)
+	c.step(func() { names = slices.Sorted(maps.Keys(c.liars)) })
 	return names
 }
 
