@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -79,20 +77,6 @@ func (f *Folder) Engine() string {
 		return f.Chain.Latest().Engine
 	}
 	return f.Cluster.Engine
-}
-
-func readKey(path string) (ed25519.PrivateKey, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if block, _ := pem.Decode(text); block != nil {
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if key, ok := parsed.(ed25519.PrivateKey); ok {
-			return key, nil
-		}
-	}
-	return nil, fmt.Errorf("%s is not an Ed25519 private key in PEM form; put back the file that `synod init` made", path)
 }
 
 // Member is the folder's own entry, as it was when the folder was read.

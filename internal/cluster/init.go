@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -97,12 +95,4 @@ func InitWith(dir string, c Cluster, state io.WriterTo) (err error) {
 		return err
 	}
 	return disk.OS(filepath.Join(dir, "..")).Sync()
-}
-
-func writeKey(folder disk.Dir, name string, secret ed25519.PrivateKey) error {
-	der, err := x509.MarshalPKCS8PrivateKey(secret)
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(folder, name, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }

@@ -71,12 +71,3 @@ func SetAside(dir string) (aside string, err error) {
 	}
 	return aside, disk.OS(dir).Sync()
 }
-
-// ReadOperatorKey reads the secret key that signs the cluster's changes.
-func (c *Cluster) ReadOperatorKey(path string) (ed25519.PrivateKey, error) {
-	secret, err := readKey(path)
-	if err == nil && !c.Operator.Equal(secret.Public()) {
-		return nil, fmt.Errorf("%s is not the operator's key of this cluster; use the %s that `synod init` made with its %s", path, OperatorKeyName, FileName)
-	}
-	return secret, err
-}

@@ -99,8 +99,8 @@ func (*closingVote) String() string { return "closing" }
 
 func readClosingVote(r *wire.Reader) *closingVote {
 	m := &closingVote{}
-	copy(m.digest[:], r.Fixed(len(m.digest)))
-	copy(m.signature[:], r.Fixed(len(m.signature)))
+	r.Fill(m.digest[:])
+	r.Fill(m.signature[:])
 	return m
 }
 
