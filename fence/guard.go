@@ -18,8 +18,6 @@ const (
 	maxWaiting = 1024
 )
 
-var errClosed = errors.New("the fence is closed")
-
 // A Guard fences the resources that one process serves, each by its name. It
 // is safe for concurrent use.
 //
@@ -107,7 +105,7 @@ func (g *Guard) Do(ctx context.Context, name string, token Token, effect func(co
 	g.mu.Lock()
 	if g.closed {
 		g.mu.Unlock()
-		return errClosed
+		return fencerule.ErrClosed
 	}
 	g.calls.Add(1)
 	defer g.calls.Done()
@@ -146,7 +144,7 @@ func (g *Guard) enter(ctx context.Context, name string, token Token) (*resource,
 		case !r.gate.See(token):
 			err = stale(name, token, r.gate.Highest())
 		case g.closed:
-			err = errClosed
+			err = fencerule.ErrClosed
 		case ctx.Err() != nil:
 			err = ctx.Err()
 		case r.durable < token && !g.saving:

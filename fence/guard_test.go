@@ -16,6 +16,8 @@ import (
 	"testing/synctest"
 
 	"github.com/synod/synod/internal/disk"
+
+	"github.com/synod/synod/internal/fencerule"
 )
 
 func check(t *testing.T, err error) {
@@ -58,7 +60,7 @@ func TestTokensAreKeptByNameAcrossRestarts(t *testing.T) {
 		t.Fatal("two guards share one file")
 	}
 	check(t, g.Close())
-	try(t, g, "a", 8, errClosed)
+	try(t, g, "a", 8, fencerule.ErrClosed)
 
 	g = open(t, path)
 	try(t, g, "a", 6, ErrStale)

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+
+	"github.com/synod/synod/internal/fencerule"
 )
 
 // Header is the HTTP header, and the gRPC metadata key, that carries a token.
@@ -46,7 +48,7 @@ func (g *Guard) Handler(resource func(*http.Request) string, next http.Handler) 
 			http.Error(w, err.Error(), http.StatusConflict)
 		case errors.Is(err, ErrInvalid):
 			http.Error(w, err.Error(), http.StatusBadRequest)
-		case errors.Is(err, ErrLimit), errors.Is(err, errClosed), errors.Is(err, r.Context().Err()):
+		case errors.Is(err, ErrLimit), errors.Is(err, fencerule.ErrClosed), errors.Is(err, r.Context().Err()):
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		default:
 			slog.Error("fence refused a request", "error", err)

@@ -120,15 +120,6 @@ func (h *holders) turns() int {
 	return len(h.tokens)
 }
 
-// leased puts a key under a new lease.
-func leased(t *testing.T, c *clientv3.Client, key string, seconds int64) clientv3.LeaseID {
-	lease, err := c.Grant(harness.Context(t), seconds)
-	harness.Check(t, err)
-	_, err = c.Put(harness.Context(t), key, "", clientv3.WithLease(lease.ID))
-	harness.Check(t, err)
-	return lease.ID
-}
-
 func exists(t *testing.T, c *clientv3.Client, key string) bool {
 	r, err := c.Get(harness.Context(t), key)
 	harness.Check(t, err)

@@ -58,7 +58,7 @@ func soak(s *site, first engine.Protocol, doors func() []string, gateways []stri
 	t.Cleanup(own.Close)
 	r := &run{site: s, doors: doors, stock: harness.Client(t, doors()...), holders: startHolders(t, own)}
 	r.watcher = startWatcher(t, r.stock)
-	_, err = r.stock.KeepAlive(t.Context(), leased(t, r.stock, "kept", 60))
+	_, err = r.stock.KeepAlive(t.Context(), harness.Leased(t, r.stock, "kept", 60))
 	harness.Check(t, err)
 
 	sizes, rounds := map[string][]size{}, 0
@@ -85,7 +85,7 @@ func (r *run) round(f fault, victim *host) {
 	t := r.t
 	_, err := r.stock.Delete(harness.Context(t), history.Prefix, clientv3.WithPrefix())
 	harness.Check(t, err)
-	leased(t, r.stock, "abandoned", 2)
+	harness.Leased(t, r.stock, "abandoned", 2)
 	var clients []clientv3.KV
 	for _, door := range r.doors() {
 		c := harness.Client(t, door)

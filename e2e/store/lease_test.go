@@ -11,16 +11,6 @@ import (
 	"github.com/synod/synod/e2e/internal/harness"
 )
 
-// hold attaches a key to a new lease.
-func hold(t *testing.T, client *clientv3.Client, key string, ttl int64) clientv3.LeaseID {
-	t.Helper()
-	lease, err := client.Grant(harness.Context(t), ttl)
-	harness.Check(t, err)
-	_, err = client.Put(harness.Context(t), key, "", clientv3.WithLease(lease.ID))
-	harness.Check(t, err)
-	return lease.ID
-}
-
 func count(t *testing.T, client *clientv3.Client, prefix string) int64 {
 	t.Helper()
 	r, err := client.Get(harness.Context(t), prefix, clientv3.WithPrefix(), clientv3.WithCountOnly())
@@ -42,7 +32,7 @@ func TestALeaderThatWakesEndsNoLiveLeaseAndRenewsNoDeadOne(t *testing.T) {
 	c := harness.StartSynod(t, harness.Options{})
 	old := c.Leader()
 	atOld, elsewhere := c.Client(old), c.Client(c.Others(old)...)
-	live, dead := hold(t, atOld, "live", ttl), hold(t, atOld, "dead", 1000)
+	live, dead := harness.Leased(t, atOld, "live", ttl), harness.Leased(t, atOld, "dead", 1000)
 	old.Pause()
 	renewFor(t, elsewhere, live, (ttl+1)*time.Second)
 	_, err := elsewhere.Revoke(harness.Context(t), dead)
@@ -82,7 +72,7 @@ func TestNoUpheavalKeepsALeaseAlive(t *testing.T) {
 			const ttl = 5
 			c := harness.StartSynod(t, harness.Options{})
 			client, granted := c.Client(), time.Now()
-			hold(t, client, "key", ttl)
+			harness.Leased(t, client, "key", ttl)
 			upheavals, next := 0, time.Now()
 			harness.Eventually(t, "the lease ended", func() bool {
 				if time.Now().After(next) {
@@ -103,7 +93,7 @@ func TestOtherTrafficGoesOnWhileMuchExpires(t *testing.T) {
 	const leases, keys = 2000, 20_000
 	c := harness.StartSynod(t, harness.Options{})
 	client, ctx := c.Client(), harness.Context(t)
-	large := hold(t, client, "lapsing/", 10)
+	large := harness.Leased(t, client, "lapsing/", 10)
 	for i := 0; i < keys; i += 100 {
 		var puts []clientv3.Op
 		for j := range 100 {
@@ -123,7 +113,7 @@ func TestOtherTrafficGoesOnWhileMuchExpires(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	kept := hold(t, client, "kept", 5)
+	kept := harness.Leased(t, client, "kept", 5)
 	harness.Eventually(t, "only the renewed lease was left", func() bool {
 		_, err := client.Put(ctx, "kept", "", clientv3.WithLease(kept))
 		harness.Check(t, err)

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/synod/synod/fence"
+	"github.com/synod/synod/internal/fencerule"
 )
 
 // A Resource names what a call touches, or exempts the call, as it may a health
@@ -103,6 +104,8 @@ func refusal(err error) error {
 		return status.Error(codes.InvalidArgument, err.Error())
 	case errors.Is(err, fence.ErrLimit):
 		return status.Error(codes.ResourceExhausted, err.Error())
+	case errors.Is(err, fencerule.ErrClosed):
+		return status.Error(codes.Unavailable, err.Error())
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return status.FromContextError(err).Err()
 	}

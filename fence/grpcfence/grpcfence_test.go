@@ -60,4 +60,9 @@ func TestCallsAndStreams(t *testing.T) {
 	expect(call(Attach(ctx, 6)), codes.OK)
 	_, err = stream.Recv()
 	expect(err, codes.Aborted)
+
+	expect(guard.Close(), codes.OK)
+	if s := status.Convert(call(Attach(ctx, 6))); s.Code() != codes.Unavailable || s.Message() != "the fence is closed" {
+		t.Errorf("a closed guard answers %v", s)
+	}
 }

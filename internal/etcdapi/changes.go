@@ -23,7 +23,7 @@ const certificatesPerAnswer = 32
 
 var (
 	errNotAMember    = status.Error(codes.Unimplemented, "synod: this is a gateway; name the members themselves")
-	errOtherCluster  = status.Error(codes.FailedPrecondition, "synod: it belongs to another cluster than the one in "+cluster.FileName)
+	errOtherCluster  = status.Error(codes.FailedPrecondition, "synod: it belongs to another cluster than the one in "+cluster.FileName+": the address is wrong, or more than addresses was edited in one copy")
 	errNeedsOperator = status.Error(codes.PermissionDenied, "synod: in this cluster a change needs the operator's key; use synod member or synod engine, with --operator-key")
 )
 

@@ -2,6 +2,11 @@
 // has no goroutine, disk or clock, so the simulator can run it as it is.
 package fencerule
 
+import "errors"
+
+// ErrClosed is the answer of a guard that admits nothing any more.
+var ErrClosed = errors.New("the fence is closed")
+
 // A Verdict is what a request must do.
 type Verdict uint8
 

@@ -80,3 +80,13 @@ func Ports(t testing.TB) *testbed.Ports {
 	t.Cleanup(ports.Release)
 	return ports
 }
+
+// Leased puts a key under a new lease.
+func Leased(t testing.TB, client *clientv3.Client, key string, seconds int64) clientv3.LeaseID {
+	t.Helper()
+	lease, err := client.Grant(Context(t), seconds)
+	Check(t, err)
+	_, err = client.Put(Context(t), key, "", clientv3.WithLease(lease.ID))
+	Check(t, err)
+	return lease.ID
+}
