@@ -46,9 +46,21 @@ type retry struct {
 	tries int
 }
 
+const maxDoublings = 2
+
 func (t *retry) arm(now engine.Time, timeout time.Duration) {
-	t.at = now.Add(timeout / 2 << min(t.tries, 2))
+	t.at = now.Add(timeout / 2 << min(t.tries, maxDoublings))
 	t.tries++
+}
+
+// dueAt is when a flight, with so many uncommitted ones before it, is to be offered again.
+// All but the oldest back off further. A member that lags cannot see that its batches
+// are committed, and repeats of them all would grow the history as fast as it catches up.
+func (f *flight) dueAt(before int, timeout time.Duration) engine.Time {
+	if before < pipeline || f.retry.tries <= maxDoublings+1 {
+		return f.retry.at
+	}
+	return f.retry.at.Add(30 * timeout)
 }
 
 func newProposer(origin machine.MemberID, inc incarnation) proposer {
@@ -83,13 +95,13 @@ func (r *Replica) submit(now engine.Time) {
 		if f.committed {
 			continue
 		}
-		uncommitted++
-		if f.retry.at <= now {
+		if f.dueAt(uncommitted, r.cfg.Tuning.Timeout) <= now {
 			if !r.offer(f, now) {
 				return
 			}
 			r.note(branchResubmit)
 		}
+		uncommitted++
 	}
 	for ; r.batchIsDue(uncommitted); uncommitted++ {
 		if !r.launch(now) {
@@ -172,14 +184,15 @@ func (p *proposer) hurry() {
 	}
 }
 
-func (p *proposer) deadline() engine.Time {
+func (p *proposer) deadline(timeout time.Duration) engine.Time {
 	if p.refusedUntil != 0 {
 		return p.refusedUntil
 	}
-	deadline := engine.Never
+	deadline, before := engine.Never, 0
 	for _, f := range p.flights {
 		if !f.committed {
-			deadline = min(deadline, f.retry.at)
+			deadline = min(deadline, f.dueAt(before, timeout))
+			before++
 		}
 	}
 	return deadline

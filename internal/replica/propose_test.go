@@ -61,6 +61,50 @@ func TestBatchCommittedThriceIsAppliedOnce(t *testing.T) {
 	}
 }
 
+// losing has engines that take batches and lose them, while it says so.
+type losing struct {
+	engine.Protocol
+	on   bool
+	lost int
+}
+
+type losingEngine struct {
+	engine.Engine
+	*losing
+}
+
+func (p *losing) New(cfg engine.Config) (engine.Engine, engine.Decoder) {
+	e, decode := p.Protocol.New(cfg)
+	return losingEngine{e, p}, decode
+}
+
+func (e losingEngine) Submit(env engine.Env, b engine.Batch) bool {
+	if e.on {
+		e.lost++
+		return true
+	}
+	return e.Engine.Submit(env, b)
+}
+
+func TestOnlyTheOldestBatchesAreRepeatedOften(t *testing.T) {
+	p := new(losing)
+	g := newRig(t, 3, func(cfg *Config) { p.Protocol, cfg.Protocols[0], cfg.Tuning.BatchBytes = cfg.Protocols[0], p, 1 })
+	m := g.roles()[1]
+	p.on = true
+	var last *call
+	for range 20 {
+		last = m.propose("x")
+	}
+	g.run(10 * timeout)
+	p.lost = 0
+	if g.run(20 * timeout); p.lost != 10*pipeline {
+		t.Errorf("20 batches were repeated %d times in 20 timeouts", p.lost)
+	}
+	if p.on = false; !g.within(4*timeout, last.hasEnded) {
+		t.Error("the others do not follow the oldest at once")
+	}
+}
+
 func TestReadWaitsForAQuorum(t *testing.T) {
 	for name, adjust := range map[string]func(*Config){
 		"the engine's barrier": func(*Config) {},

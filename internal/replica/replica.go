@@ -85,7 +85,7 @@ func (r *Replica) Flush() engine.Time {
 	r.storeProofs()
 	r.retireIfDone()
 	if r.serving() {
-		deadline = min(deadline, r.proposer.deadline(), r.reads.deadline())
+		deadline = min(deadline, r.proposer.deadline(r.cfg.Tuning.Timeout), r.reads.deadline())
 	}
 	return min(deadline, r.alarm, r.retryDownload(now), r.greet(now))
 }
