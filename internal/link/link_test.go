@@ -186,6 +186,23 @@ func TestStrangerOfALaterEpochMayIntroduceItself(t *testing.T) {
 	}
 }
 
+func TestAFormerMemberIsDialledOnlyWhileThereIsSomethingToTellIt(t *testing.T) {
+	folders, listeners := newFolders(t, 2)
+	m := newMesh(t, folders[0])
+	l := m.linkTo(folders[1])
+	l.peer.Store(&peer{Member: l.peer.Load().Member, former: true})
+	run(t, m, listeners[0])
+	box, stop := run(t, newMesh(t, folders[1]), listeners[1])
+	m.Send(folders[1].Member().ID, []byte("you have left"))
+	receive(t, box.delivered)
+	stop()
+	for deadline := time.Now().Add(time.Minute); l.out.dialling.Load(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("its goroutine lives on")
+		}
+	}
+}
+
 func TestDiallerRefusesTheWrongMember(t *testing.T) {
 	folders, listeners := newFolders(t, 3)
 	caller := newMesh(t, folders[1])

@@ -58,7 +58,7 @@ type Mesh struct {
 	log         *slog.Logger
 
 	links atomic.Pointer[links]
-	// changed wakes Run when there may be a new peer to dial.
+	// changed wakes Run when there may be a peer to dial.
 	changed chan struct{}
 }
 
@@ -120,7 +120,6 @@ func (m *Mesh) Run(ctx context.Context, listener net.Listener, h Handler) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { m.acceptForever(ctx, listener, h) })
-	dialled := map[*link]bool{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -128,13 +127,18 @@ func (m *Mesh) Run(ctx context.Context, listener net.Listener, h Handler) {
 		case <-m.changed:
 		}
 		for _, l := range m.links.Load().byID {
-			if !dialled[l] {
-				dialled[l] = true
-				wg.Go(func() { m.dialForever(ctx, l, h) })
+			if l.wanted() && !l.out.dialling.Swap(true) {
+				wg.Go(func() {
+					m.dialWhileWanted(ctx, l, h)
+					l.out.dialling.Store(false)
+					signal(m.changed) // a message may have come meanwhile
+				})
 			}
 		}
 	}
 }
+
+func (l *link) wanted() bool { return !l.peer.Load().former || len(l.out.ready) > 0 }
 
 func (l *link) name() string { return l.peer.Load().Name }
 

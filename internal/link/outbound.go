@@ -30,7 +30,8 @@ type outbound struct {
 	ready  chan struct{}
 	// redial cuts a wait short, when the peer has been seen to be up.
 	redial chan struct{}
-	up     atomic.Bool
+	// dialling says that a goroutine serves the link.
+	dialling, up atomic.Bool
 }
 
 // Linked reports whether there is a connection to a peer.
@@ -55,7 +56,9 @@ func (m *Mesh) Send(to machine.MemberID, message []byte) {
 		out.queued = appendMessage(out.queued, message)
 	}
 	out.mu.Unlock()
-	signal(out.ready)
+	if signal(out.ready); !out.dialling.Load() {
+		signal(m.changed)
+	}
 }
 
 func appendMessage(b, message []byte) []byte {
@@ -82,18 +85,11 @@ func (out *outbound) discard() {
 	out.swap(nil)
 }
 
-func (m *Mesh) dialForever(ctx context.Context, l *link, h Handler) {
+func (m *Mesh) dialWhileWanted(ctx context.Context, l *link, h Handler) {
 	out := &l.out
 	wait, reported := minRedial, false
 	var cause error
-	for {
-		if l.peer.Load().former {
-			select {
-			case <-ctx.Done():
-			case <-out.ready:
-				signal(out.ready)
-			}
-		}
+	for l.wanted() {
 		connected, err := m.dialAndSend(ctx, l, h)
 		if ctx.Err() != nil {
 			return
