@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -13,11 +14,14 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/synod/synod/client"
 	"github.com/synod/synod/e2e/internal/harness"
 	"github.com/synod/synod/e2e/internal/history"
 	"github.com/synod/synod/fence"
+	"github.com/synod/synod/internal/kv"
 )
 
 // A watcher follows every key for the whole run, and requires every revision in order.
@@ -118,6 +122,20 @@ func (h *holders) turns() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return len(h.tokens)
+}
+
+// fillReceipts uses as many idempotency keys as a member remembers. The load would
+// take most of a run to do so, and the members would grow all that time.
+func fillReceipts(t *testing.T, c *clientv3.Client) {
+	var callers errgroup.Group
+	callers.SetLimit(256)
+	for range kv.DefaultLimits().IdempotencyKeys {
+		callers.Go(func() error {
+			_, err := c.Delete(metadata.AppendToOutgoingContext(t.Context(), "idempotency-key", rand.Text()), "nothing")
+			return err
+		})
+	}
+	harness.Check(t, callers.Wait())
 }
 
 func exists(t *testing.T, c *clientv3.Client, key string) bool {

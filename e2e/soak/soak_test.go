@@ -56,7 +56,11 @@ func soak(s *site, first engine.Protocol, doors func() []string, gateways []stri
 	own, err := client.Open(client.Config{ClusterFile: filepath.Join(s.dir, "cluster.toml"), Engine: first, EpochsFile: filepath.Join(s.dir, "client.epochs")})
 	harness.Check(t, err)
 	t.Cleanup(own.Close)
-	r := &run{site: s, doors: doors, stock: harness.Client(t, doors()...), holders: startHolders(t, own)}
+	r := &run{site: s, doors: doors, stock: harness.Client(t, doors()...)}
+	if *length > 0 {
+		fillReceipts(t, r.stock)
+	}
+	r.holders = startHolders(t, own)
 	r.watcher = startWatcher(t, r.stock)
 	_, err = r.stock.KeepAlive(t.Context(), harness.Leased(t, r.stock, "kept", 60))
 	harness.Check(t, err)
