@@ -123,9 +123,9 @@ func (r *recording) validate(reports []report.ClientReport, changes []model.Etcd
 	return validate.ValidateAndReturnVisualize(log, validate.Config{}, reports, changes, harness.Patience)
 }
 
-// judgeCalls is not given the changes, so it rests on the clients' records alone.
+// judgeCalls does not give the suite the changes, which it would take for the very requests.
 func (r *recording) judgeCalls(reports []report.ClientReport) error {
-	return r.validate(reports, nil).Error()
+	return r.validate(r.narrow(reports), nil).Error()
 }
 
 // judgeWatches leaves out all calls but the first, which found the store empty.
