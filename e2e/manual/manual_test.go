@@ -21,7 +21,7 @@ var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n([^#].*?)```")
 	tomlFile   = regexp.MustCompile("(?s)```toml\n# (\\S+)\n(.*?)```")
 	server     = regexp.MustCompile(`^(synod (dev|serve|gateway|fence)|etcd|etcdctl make-mirror) `)
-	// elsewhere matches what .ci/run or package ship runs, what would change the machine, and the benchmarks.
+	// elsewhere matches what .ci/run or another test runs, what would change the machine, and the benchmarks.
 	elsewhere = regexp.MustCompile(`^(go |cd |\./broken |deploy/|sudo |podman |kubectl )`)
 )
 
