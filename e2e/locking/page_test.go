@@ -12,10 +12,7 @@ import (
 	"github.com/synod/synod/e2e/internal/harness"
 )
 
-var (
-	consoleBlock = regexp.MustCompile("(?s)```console(\n.*?)\n```")
-	fileBlock    = regexp.MustCompile("(?s)```\\w+\n((?:#!.*?\n)?(?:#|--) ([\\w.]+)\n.*?)```")
-)
+var fileBlock = regexp.MustCompile("(?s)```\\w+\n((?:#!.*?\n)?(?:#|--) ([\\w.]+)\n.*?)```")
 
 // TestThePage runs the console blocks of docs/locks.md in one shell. A command starts with "$ ", and the
 // lines after it are all that it prints, with "..." for what varies. A block that starts with a name is a file.
@@ -28,11 +25,9 @@ func TestThePage(t *testing.T) {
 		harness.Check(t, os.WriteFile(filepath.Join(dir, string(file[2])), file[1], 0o600))
 	}
 	var script, want strings.Builder
-	for _, block := range consoleBlock.FindAllStringSubmatch(string(page), -1) {
-		for _, step := range strings.Split(block[1], "\n$ ")[1:] {
-			command, output, _ := strings.Cut(step+"\n", "\n")
-			fmt.Fprintln(&script, command)
-			want.WriteString(strings.ReplaceAll(regexp.QuoteMeta(output), `\.\.\.`, `[^\n]*`))
+	for _, step := range harness.Transcript(string(page)) {
+		if fmt.Fprintln(&script, step.Line); step.Output != "" {
+			want.WriteString(strings.ReplaceAll(regexp.QuoteMeta(step.Output+"\n"), `\.\.\.`, `[^\n]*`))
 		}
 	}
 	if !strings.Contains(want.String(), "stale") {

@@ -3,7 +3,6 @@ package manual
 import (
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,10 +16,7 @@ import (
 	"github.com/synod/synod/internal/wire"
 )
 
-var consoleBlock = regexp.MustCompile("(?s)```console(\n.*?)\n```")
-
-// A command starts with "$ ", and ends with "# exits N" unless it succeeds. The lines
-// after it are its output, with "..." for those left out.
+// The output has "..." for lines that are left out.
 func TestTheEvidenceTranscript(t *testing.T) {
 	page, err := os.ReadFile("../../docs/byzantine.md")
 	harness.Check(t, err)
@@ -37,19 +33,14 @@ func TestTheEvidenceTranscript(t *testing.T) {
 		return strings.Contains(harness.Run(t, "", "synod", "status").Stdout, "n2 claims")
 	})
 
-	blocks := consoleBlock.FindAllStringSubmatch(string(page), -1)
-	if blocks == nil {
+	steps := harness.Transcript(string(page))
+	if steps == nil {
 		t.Fatal("the page has no transcript")
 	}
-	for _, block := range blocks {
-		for _, step := range strings.Split(block[1], "\n$ ")[1:] {
-			line, output, _ := strings.Cut(step, "\n")
-			line, exit, _ := strings.Cut(line, "# exits ")
-			code, _ := strconv.Atoi(exit) // 0 if there is none
-			want := strings.ReplaceAll(regexp.QuoteMeta(output+"\n"), `\.\.\.`+"\n", `(.*\n)*`)
-			if o := harness.Run(t, "", strings.Fields(line)...); o.Code != code || !regexp.MustCompile("^"+want+"$").MatchString(o.Stdout) {
-				t.Errorf("%s: got exit code %d and\n%s%s", line, o.Code, o.Stdout, o.Stderr)
-			}
+	for _, step := range steps {
+		want := strings.ReplaceAll(regexp.QuoteMeta(step.Output+"\n"), `\.\.\.`+"\n", `(.*\n)*`)
+		if o := harness.Run(t, "", strings.Fields(step.Line)...); o.Code != step.Code || !regexp.MustCompile("^"+want+"$").MatchString(o.Stdout) {
+			t.Errorf("%s: got exit code %d and\n%s%s", step.Line, o.Code, o.Stdout, o.Stderr)
 		}
 	}
 }

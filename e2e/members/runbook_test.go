@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,11 +12,8 @@ import (
 	"github.com/synod/synod/e2e/testbed"
 )
 
-var consoleBlock = regexp.MustCompile("(?s)```console(\n.*?)\n```")
-
-// TestTheRunbook runs the console blocks of docs/operations.md. A command starts
-// with "$ ", and ends with "# exits N" unless it succeeds. The lines after it are
-// its output, with "..." for what is left out. Those that only look are repeated until they show that.
+// TestTheRunbook runs the console blocks of docs/operations.md, whose output has "..." for
+// what is left out. Commands that only look are repeated until they show that.
 func TestTheRunbook(t *testing.T) {
 	page, err := os.ReadFile("../../docs/operations.md")
 	harness.Check(t, err)
@@ -28,11 +24,8 @@ func TestTheRunbook(t *testing.T) {
 	}
 	r := &reader{t: t, synod: harness.Synod(t), jobs: map[string]*testbed.Process{}}
 	t.Chdir(t.TempDir())
-	for _, block := range consoleBlock.FindAllStringSubmatch(strings.NewReplacer(addresses...).Replace(string(page)), -1) {
-		for _, step := range strings.Split(block[1], "\n$ ")[1:] {
-			line, output, _ := strings.Cut(step, "\n")
-			r.follow(line, output)
-		}
+	for _, step := range harness.Transcript(strings.NewReplacer(addresses...).Replace(string(page))) {
+		r.follow(step.Line, step.Output, step.Code)
 	}
 	if len(r.jobs) == 0 {
 		t.Error("the page starts no member")
@@ -48,10 +41,8 @@ type reader struct {
 	jobs map[string]*testbed.Process
 }
 
-func (r *reader) follow(line, output string) {
+func (r *reader) follow(line, output string, code int) {
 	r.t.Log("$", line)
-	line, exit, _ := strings.Cut(line, "# exits ")
-	code, _ := strconv.Atoi(exit)
 	words := strings.Fields(strings.ReplaceAll(line, "INVITATION", r.invitation))
 	switch words[0] {
 	case "export":
